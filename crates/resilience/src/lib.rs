@@ -1,0 +1,1 @@
+//! Deadline, retry, retry budget, circuit breaker, bulkhead and fallback.

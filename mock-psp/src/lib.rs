@@ -1,0 +1,1 @@
+//! The mock card processor of Cascade Lab.

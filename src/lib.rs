@@ -1,0 +1,1 @@
+//! The lab: runs the services, breaks the links between them, and measures what happens.
