@@ -1,1 +1,72 @@
-//! Deadline, retry, retry budget, circuit breaker, bulkhead and fallback.
+//! Protections for a service that calls another one. There is no HTTP and no SQL in here.
+//!
+//! A call passes through them in this order, outermost first:
+//!
+//! | Protection | Stops |
+//! |---|---|
+//! | [`Deadline`] | work that nobody is waiting for any more |
+//! | [`Retrier`], with its [`RetryBudget`] | one lost packet becoming a lost sale |
+//! | [`CircuitBreaker`] | calls to a dependency that is known to be sick |
+//! | [`Bulkhead`] | one dependency taking all of the caller's [`Slots`] |
+//! | [`TimeoutPolicy`] | one attempt using up the whole deadline |
+//! | [`Fallback`] | a failed call becoming a wrong answer |
+//!
+//! A [`Lane`] joins the breaker, the bulkhead and the timeout, and a [`Retrier`] goes around it:
+//!
+//! ```
+//! use cascade_resilience::{Deadline, Failure, Keyed, Lane, LanePolicy, Retrier};
+//! use std::time::Duration;
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! let lane = Lane::new("payment", LanePolicy::default());
+//! let retrier = Retrier::new("payment", Default::default(), Default::default());
+//!
+//! let charge = Keyed { key: "payment-42", request: 150_000 };
+//! let deadline = Deadline::after(Duration::from_secs(3));
+//! let answer = retrier
+//!     .run(&charge, deadline, |charge| {
+//!         lane.call(deadline, move |_time_left| async move {
+//!             Ok::<_, Failure>(format!("charged {} as {}", charge.request, charge.key))
+//!         })
+//!     })
+//!     .await;
+//! assert_eq!(answer.unwrap(), "charged 150000 as payment-42");
+//! # }
+//! ```
+
+#![warn(missing_docs)]
+
+mod backoff;
+mod breaker;
+mod budget;
+mod bulkhead;
+mod deadline;
+mod failure;
+mod fallback;
+mod lane;
+mod repeatable;
+mod retry;
+mod slots;
+mod tally;
+mod timeout;
+
+pub use backoff::Backoff;
+pub use breaker::{
+    BreakerPermit, BreakerPolicy, BreakerState, BreakerStats, CircuitBreaker, Verdict,
+};
+pub use budget::{BudgetPolicy, RetryBudget};
+pub use bulkhead::{Bulkhead, BulkheadPermit, BulkheadPolicy};
+pub use deadline::{Deadline, DeadlineExceeded};
+pub use failure::Failure;
+pub use fallback::{Fallback, FallbackReason, whole_seconds};
+pub use lane::{Lane, LanePolicy};
+pub use repeatable::{Keyed, Read, Repeatable};
+pub use retry::{Retrier, RetryPolicy, RetryStats};
+pub use slots::{QueueFull, Slot, Slots, SlotsPolicy};
+pub use tally::Tally;
+pub use timeout::TimeoutPolicy;
+
+/// Policies count time in whole milliseconds, so that they read well in a file or a variable.
+pub const fn millis(ms: u32) -> std::time::Duration {
+    std::time::Duration::from_millis(ms as u64)
+}

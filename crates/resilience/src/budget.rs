@@ -1,0 +1,96 @@
+//! With three attempts, an outage triples the load on a dependency just when it can take least.
+//! Backoff only delays that load, so it can keep the dependency down after the cause has gone.
+//!
+//! The rule: each first attempt earns a fraction of a retry, and each retry spends a whole one.
+//! The cost: in an outage most requests get one attempt only.
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+/// The balance is in hundredths of a retry, so that a percentage needs no rounding.
+const ONE_RETRY: u64 = 100;
+
+/// How many retries there may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BudgetPolicy {
+    /// When off, every request may use all its attempts.
+    pub enabled: bool,
+    /// Retries allowed per hundred first attempts.
+    pub percent: u32,
+    /// The most retries that can be saved up. A quiet service starts with these.
+    pub burst: u32,
+}
+
+impl Default for BudgetPolicy {
+    fn default() -> Self {
+        Self { enabled: true, percent: 20, burst: 10 }
+    }
+}
+
+impl BudgetPolicy {
+    fn full(&self) -> u64 {
+        u64::from(self.burst) * ONE_RETRY
+    }
+}
+
+/// Caps retries at a share of first attempts.
+///
+/// ```
+/// use cascade_resilience::{BudgetPolicy, RetryBudget};
+///
+/// let budget = RetryBudget::new(BudgetPolicy { enabled: true, percent: 50, burst: 1 });
+/// assert!(budget.try_spend());
+/// assert!(!budget.try_spend());
+/// budget.earn();
+/// budget.earn();
+/// assert!(budget.try_spend());
+/// ```
+#[derive(Debug)]
+pub struct RetryBudget(Mutex<Account>);
+
+#[derive(Debug)]
+struct Account {
+    policy: BudgetPolicy,
+    balance: u64,
+}
+
+impl RetryBudget {
+    /// A full budget.
+    pub fn new(policy: BudgetPolicy) -> Self {
+        Self(Mutex::new(Account { policy, balance: policy.full() }))
+    }
+
+    /// Changes the policy. A new policy starts with a full budget.
+    pub fn reconfigure(&self, policy: BudgetPolicy) {
+        let mut account = self.0.lock();
+        if account.policy != policy {
+            *account = Account { policy, balance: policy.full() };
+        }
+    }
+
+    /// Credits one first attempt.
+    pub fn earn(&self) {
+        let mut account = self.0.lock();
+        let earned = account.balance + u64::from(account.policy.percent);
+        account.balance = earned.min(account.policy.full());
+    }
+
+    /// Pays for one retry, if it can.
+    pub fn try_spend(&self) -> bool {
+        let mut account = self.0.lock();
+        if !account.policy.enabled {
+            return true;
+        }
+        let affordable = account.balance >= ONE_RETRY;
+        if affordable {
+            account.balance -= ONE_RETRY;
+        }
+        affordable
+    }
+
+    /// The retries that could be paid for now.
+    pub fn available(&self) -> u64 {
+        self.0.lock().balance / ONE_RETRY
+    }
+}

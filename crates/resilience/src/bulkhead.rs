@@ -1,0 +1,97 @@
+//! Calls in flight = calls per second x seconds per call. When a dependency turns slow, its calls
+//! pile up until they hold every slot of the caller, and requests that never needed it wait too.
+//!
+//! The rule: only so many calls to one dependency at once, and the rest are refused at once, since
+//! a waiting call would hold its slot all the same. The cost: a burst above the limit is refused
+//! even when the dependency is healthy.
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::Failure;
+
+/// How many calls may be in flight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BulkheadPolicy {
+    /// When off, calls are counted but never refused.
+    pub enabled: bool,
+    /// The most calls at once. Keep it well below the caller's own slots.
+    pub limit: u32,
+}
+
+impl Default for BulkheadPolicy {
+    fn default() -> Self {
+        Self { enabled: true, limit: 32 }
+    }
+}
+
+/// Limits the calls in flight to one dependency.
+///
+/// ```
+/// use cascade_resilience::{Bulkhead, BulkheadPolicy};
+///
+/// let bulkhead = Bulkhead::new(BulkheadPolicy { enabled: true, limit: 1 });
+/// let permit = bulkhead.try_enter().unwrap();
+/// assert!(bulkhead.try_enter().is_err());
+/// drop(permit);
+/// assert!(bulkhead.try_enter().is_ok());
+/// ```
+#[derive(Debug)]
+pub struct Bulkhead(Mutex<Occupancy>);
+
+/// A count and not a semaphore: nobody waits, and the limit can change while calls are in flight.
+#[derive(Debug)]
+struct Occupancy {
+    policy: BulkheadPolicy,
+    in_flight: u32,
+}
+
+/// One place in a [`Bulkhead`]. It is given back on drop, so a cancelled call cannot leak it.
+#[derive(Debug)]
+#[must_use = "the place is given back as soon as the permit is dropped"]
+pub struct BulkheadPermit<'a>(&'a Bulkhead);
+
+impl Bulkhead {
+    /// An empty bulkhead.
+    pub fn new(policy: BulkheadPolicy) -> Self {
+        Self(Mutex::new(Occupancy { policy, in_flight: 0 }))
+    }
+
+    /// Changes the policy. Calls in flight count towards the new limit.
+    pub fn reconfigure(&self, policy: BulkheadPolicy) {
+        self.0.lock().policy = policy;
+    }
+
+    /// Takes a place, or fails at once with [`Failure::BulkheadFull`].
+    pub fn try_enter(&self) -> Result<BulkheadPermit<'_>, Failure> {
+        let mut now = self.0.lock();
+        if now.policy.enabled && now.in_flight >= now.policy.limit {
+            return Err(Failure::BulkheadFull);
+        }
+        now.in_flight += 1;
+        Ok(BulkheadPermit(self))
+    }
+
+    /// The configured limit, whether or not it is enforced.
+    pub fn limit(&self) -> u32 {
+        self.0.lock().policy.limit
+    }
+
+    /// The calls in flight.
+    pub fn in_flight(&self) -> u32 {
+        self.0.lock().in_flight
+    }
+
+    /// The places left below the limit.
+    pub fn available(&self) -> u32 {
+        let now = self.0.lock();
+        now.policy.limit.saturating_sub(now.in_flight)
+    }
+}
+
+impl Drop for BulkheadPermit<'_> {
+    fn drop(&mut self) {
+        self.0.0.lock().in_flight -= 1;
+    }
+}

@@ -1,0 +1,70 @@
+//! When a call fails, the tempting answers are "it failed" and "it worked". Either can be false,
+//! because a call that timed out may have gone through.
+//!
+//! The rule: change nothing, say "not yet", and say when to come back. The cost: what the caller
+//! reserved stays reserved until somebody finds out the truth.
+
+use std::time::Duration;
+
+use crate::Failure;
+
+/// A dependency may ask for an hour, but a buyer's hold does not last that long.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// The answer for a caller whose request could not be finished now.
+///
+/// ```
+/// use cascade_resilience::{Failure, Fallback, FallbackReason};
+/// use std::time::Duration;
+///
+/// let fallback = Fallback::from(Failure::CircuitOpen(Duration::from_millis(300)));
+/// assert_eq!(fallback.reason, FallbackReason::CircuitOpen);
+/// assert_eq!(fallback.retry_after, Duration::from_secs(1));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fallback {
+    /// What stood in the way.
+    pub reason: FallbackReason,
+    /// When to try again: whole seconds, and at least one.
+    pub retry_after: Duration,
+}
+
+/// What the caller is told. For the first three, this request sent nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FallbackReason {
+    /// The breaker is open.
+    CircuitOpen,
+    /// The bulkhead is full.
+    BulkheadFull,
+    /// The request ran out of time before the call.
+    DeadlineExceeded,
+    /// The dependency was called and gave no answer, so the outcome is unknown.
+    Unavailable,
+    /// An earlier request is doing the same work, and its outcome is not known yet.
+    InProgress,
+}
+
+impl Fallback {
+    /// For a request that has to wait for an earlier one.
+    pub const IN_PROGRESS: Self =
+        Self { reason: FallbackReason::InProgress, retry_after: Duration::from_secs(1) };
+}
+
+impl From<Failure> for Fallback {
+    fn from(failure: Failure) -> Self {
+        let reason = match failure {
+            Failure::CircuitOpen(_) => FallbackReason::CircuitOpen,
+            Failure::BulkheadFull => FallbackReason::BulkheadFull,
+            Failure::DeadlineSpent => FallbackReason::DeadlineExceeded,
+            _ => FallbackReason::Unavailable,
+        };
+        let wait = failure.retry_after().unwrap_or_default().min(LONGEST_WAIT);
+        Self { reason, retry_after: Duration::from_secs(whole_seconds(wait)) }
+    }
+}
+
+/// A wait as `Retry-After` gives it. It is rounded up and never 0, which would invite the caller
+/// straight back.
+pub fn whole_seconds(wait: Duration) -> u64 {
+    wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0)).max(1)
+}

@@ -1,0 +1,115 @@
+//! One attempt at a dependency, through the breaker, the bulkhead and the timeout, in that order.
+//!
+//! The breaker is first because its refusal is the cheapest, and takes no place in the bulkhead.
+//! The timeout is last, so that the breaker sees it and the bulkhead gets its place back. Retries
+//! go around all three, so a call that is backing off holds no place.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use crate::{
+    BreakerPolicy, Bulkhead, BulkheadPolicy, CircuitBreaker, Deadline, Failure, Tally,
+    TimeoutPolicy, millis,
+};
+
+/// The policies of one [`Lane`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LanePolicy {
+    /// When to stop calling.
+    pub breaker: BreakerPolicy,
+    /// How many calls at once.
+    pub bulkhead: BulkheadPolicy,
+    /// How long each may take.
+    pub timeout: TimeoutPolicy,
+}
+
+/// The protections on one kind of traffic to one dependency. Share it among all threads: a lane per
+/// thread would multiply the bulkhead, and split the breaker's evidence.
+#[derive(Debug)]
+pub struct Lane {
+    name: &'static str,
+    policy: Mutex<LanePolicy>,
+    breaker: CircuitBreaker,
+    bulkhead: Bulkhead,
+    attempts: Tally,
+}
+
+impl Lane {
+    /// A lane that logs and counts under `name`.
+    pub fn new(name: &'static str, policy: LanePolicy) -> Self {
+        Self {
+            name,
+            policy: Mutex::new(policy),
+            breaker: CircuitBreaker::new(name, policy.breaker),
+            bulkhead: Bulkhead::new(policy.bulkhead),
+            attempts: Tally::of(&["answered", "circuit_open", "bulkhead_full", "timed_out"]),
+        }
+    }
+
+    /// Changes the policies, for the attempts that start from now on.
+    pub fn reconfigure(&self, policy: LanePolicy) {
+        *self.policy.lock() = policy;
+        self.breaker.reconfigure(policy.breaker);
+        self.bulkhead.reconfigure(policy.bulkhead);
+    }
+
+    /// Makes at most one attempt. `send` gets the time that the dependency should be told it has,
+    /// or `None` if there is no limit.
+    pub async fn call<T, Sending: Future<Output = Result<T, Failure>>>(
+        &self,
+        deadline: Deadline,
+        send: impl FnOnce(Option<Duration>) -> Sending,
+    ) -> Result<T, Failure> {
+        let outcome = self.attempt(deadline, send).await;
+        self.attempts.add(outcome.as_ref().map_or_else(|failure| failure.label(), |_| "answered"));
+        outcome
+    }
+
+    async fn attempt<T, Sending: Future<Output = Result<T, Failure>>>(
+        &self,
+        deadline: Deadline,
+        send: impl FnOnce(Option<Duration>) -> Sending,
+    ) -> Result<T, Failure> {
+        let policy = *self.policy.lock();
+        let ours = policy.timeout.for_attempt(deadline);
+        let theirs = ours.keeping(millis(policy.timeout.margin_ms));
+        if theirs.is_spent() {
+            return Err(Failure::DeadlineSpent);
+        }
+
+        let permit = self.breaker.try_acquire()?;
+        let _place = self.bulkhead.try_enter()?;
+        let (given, started) = (ours.remaining(), Instant::now());
+        let outcome = ours.run(send(theirs.remaining())).await.unwrap_or(Err(Failure::TimedOut));
+
+        let failure = outcome.as_ref().err().copied();
+        if let Some(verdict) = policy.breaker.judge(failure, given, started.elapsed()) {
+            permit.record(verdict);
+        }
+        outcome
+    }
+
+    /// The name in logs and metrics.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The lane's breaker.
+    pub fn breaker(&self) -> &CircuitBreaker {
+        &self.breaker
+    }
+
+    /// The lane's bulkhead.
+    pub fn bulkhead(&self) -> &Bulkhead {
+        &self.bulkhead
+    }
+
+    /// Attempts so far, by how they ended.
+    pub fn attempts(&self) -> &Tally {
+        &self.attempts
+    }
+}

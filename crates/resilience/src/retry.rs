@@ -1,0 +1,192 @@
+//! Most network faults last a moment, and a second attempt hides them. Careless retries turn a
+//! small outage into a large one, and can charge a card twice.
+//!
+//! The rule: retry only what is [`Repeatable`], only after a failure that may pass, only while the
+//! deadline and the budget allow, and at one layer of the chain. The cost: more load, and a slower
+//! "no".
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tracing::Instrument;
+
+use crate::{Backoff, BudgetPolicy, Deadline, Failure, Repeatable, RetryBudget, Tally, millis};
+
+/// Even a request with no deadline is not parked for longer than this by a `Retry-After`.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// How often and how soon to try again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RetryPolicy {
+    /// When off, every call is tried once.
+    pub enabled: bool,
+    /// The most attempts, the first one included.
+    pub attempts: u32,
+    /// The longest wait before the second attempt. It doubles for each one after that.
+    pub backoff_ms: u32,
+    /// Where the doubling stops.
+    pub backoff_cap_ms: u32,
+    /// When off, every wait is the longest one, and callers come back in step.
+    pub jitter: bool,
+    /// An attempt with less time than this is not worth sending.
+    pub useful_attempt_ms: u32,
+}
+
+impl Default for RetryPolicy {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            attempts: 3,
+            backoff_ms: 100,
+            backoff_cap_ms: 1_000,
+            jitter: true,
+            useful_attempt_ms: 200,
+        }
+    }
+}
+
+impl RetryPolicy {
+    /// The attempts that a call may really make.
+    pub fn most_attempts(&self) -> u32 {
+        if self.enabled { self.attempts } else { 1 }
+    }
+
+    /// The most time that one call can spend in backoff.
+    pub fn most_backoff(&self) -> Duration {
+        (1..self.most_attempts()).map(|failures| self.backoff().ceiling(failures)).sum()
+    }
+
+    fn backoff(&self) -> Backoff {
+        Backoff { first: millis(self.backoff_ms), cap: millis(self.backoff_cap_ms) }
+    }
+
+    /// Backoff is added to `Retry-After`. Taking the larger of the two would lose the jitter.
+    fn wait_after(&self, failure: Failure, attempt: u32) -> Duration {
+        let backoff = self.backoff();
+        let own = if self.jitter { backoff.jittered(attempt) } else { backoff.ceiling(attempt) };
+        failure.retry_after().unwrap_or_default().saturating_add(own)
+    }
+}
+
+/// What a [`Retrier`] has done.
+#[derive(Debug)]
+pub struct RetryStats {
+    /// Retries, by the failure that caused them.
+    pub retries: Tally,
+    /// Failures that were not retried, by the reason why not.
+    pub skipped: Tally,
+    /// Whole calls, by whether they succeeded and whether they needed a retry.
+    pub calls: Tally,
+}
+
+/// Repeats failed calls to one dependency. The crate's front page has an example.
+#[derive(Debug)]
+pub struct Retrier {
+    name: &'static str,
+    policy: Mutex<RetryPolicy>,
+    budget: RetryBudget,
+    stats: RetryStats,
+}
+
+impl Retrier {
+    /// A retrier for the dependency called `name`.
+    pub fn new(name: &'static str, policy: RetryPolicy, budget: BudgetPolicy) -> Self {
+        let stats = RetryStats {
+            retries: Tally::of(&["unreachable", "connection_lost", "timed_out", "broken", "busy"]),
+            skipped: Tally::of(&["not_retryable", "attempts_used", "no_time", "no_budget"]),
+            calls: Tally::of(&[
+                "successful_without_retry",
+                "successful_with_retry",
+                "failed_without_retry",
+                "failed_with_retry",
+            ]),
+        };
+        Self { name, policy: Mutex::new(policy), budget: RetryBudget::new(budget), stats }
+    }
+
+    /// Changes the policies, for the calls that start from now on.
+    pub fn reconfigure(&self, policy: RetryPolicy, budget: BudgetPolicy) {
+        *self.policy.lock() = policy;
+        self.budget.reconfigure(budget);
+    }
+
+    /// Calls `send` until it brings an answer, or another attempt would be wrong.
+    pub async fn run<'r, R: Repeatable, T, Sending: Future<Output = Result<T, Failure>>>(
+        &self,
+        request: &'r R,
+        deadline: Deadline,
+        send: impl Fn(&'r R) -> Sending,
+    ) -> Result<T, Failure> {
+        let policy = *self.policy.lock();
+        self.budget.earn();
+
+        let mut attempt = 1;
+        let mut outcome = send(request).await;
+        while let Err(failure) = outcome {
+            let Some(wait) = self.plan_retry(&policy, failure, attempt, deadline) else { break };
+            let span = tracing::debug_span!("backoff", wait_ms = wait.as_millis() as u64);
+            tokio::time::sleep(wait).instrument(span).await;
+            attempt += 1;
+            outcome = send(request).await;
+            if outcome.as_ref().is_err_and(|refusal| !refusal.was_sent()) {
+                // "Not sent" would be a lie about the whole call: an earlier attempt was.
+                outcome = Err(failure);
+                break;
+            }
+        }
+
+        self.stats.calls.add(match (outcome.is_ok(), attempt) {
+            (true, 1) => "successful_without_retry",
+            (true, _) => "successful_with_retry",
+            (false, 1) => "failed_without_retry",
+            (false, _) => "failed_with_retry",
+        });
+        outcome
+    }
+
+    /// The wait before the next attempt, or `None` if there must not be one.
+    fn plan_retry(
+        &self,
+        policy: &RetryPolicy,
+        failure: Failure,
+        attempt: u32,
+        deadline: Deadline,
+    ) -> Option<Duration> {
+        let wait = policy.wait_after(failure, attempt);
+        let useful = millis(policy.useful_attempt_ms);
+        // The budget is asked last, so that it pays only for retries that happen.
+        let objection = if !failure.is_worth_retrying() {
+            "not_retryable"
+        } else if attempt >= policy.most_attempts() {
+            "attempts_used"
+        } else if wait > LONGEST_WAIT || !deadline.has_room_for(wait + useful) {
+            "no_time"
+        } else if !self.budget.try_spend() {
+            "no_budget"
+        } else {
+            let (reason, wait_ms) = (failure.label(), wait.as_millis() as u64);
+            tracing::info!(dependency = self.name, attempt, reason, wait_ms, "retrying");
+            self.stats.retries.add(reason);
+            return Some(wait);
+        };
+        self.stats.skipped.add(objection);
+        None
+    }
+
+    /// The dependency's name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The budget that this retrier spends from.
+    pub fn budget(&self) -> &RetryBudget {
+        &self.budget
+    }
+
+    /// What has happened so far.
+    pub fn stats(&self) -> &RetryStats {
+        &self.stats
+    }
+}

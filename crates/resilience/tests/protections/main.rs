@@ -1,0 +1,7 @@
+//! The protections on a paused clock, so that nothing here waits or depends on the machine's speed.
+
+mod breaker;
+mod deadline;
+mod lane;
+mod retry;
+mod slots;
