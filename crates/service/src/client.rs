@@ -1,0 +1,148 @@
+//! The HTTP client for one dependency. It sends a request exactly once, to exactly one place:
+//! retries and timeouts are the protections' business.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use cascade_resilience::Failure;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
+pub use reqwest::{Method, RequestBuilder};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use crate::http::{Context, headers};
+use crate::settings::Secret;
+
+/// A live host on the same network accepts in a millisecond. This is below the attempt timeout, so
+/// a dead host is reported as unreachable, with nothing sent.
+const CONNECT_TIMEOUT: Duration = Duration::from_millis(500);
+/// Well below the servers' keep-alive, so that we never write to a connection as they close it.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
+/// Replies are a few hundred bytes. An endless one must not fill our memory.
+const MOST_REPLY_BYTES: usize = 64 * 1024;
+
+/// An `http://` or `https://` URL. Over `https://` the certificate is verified.
+#[derive(Clone, Debug)]
+pub struct BaseUrl(Url);
+
+impl FromStr for BaseUrl {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .map(Self)
+            .ok_or("must be a URL that starts with http:// or https://")
+    }
+}
+
+/// A pool of connections to one dependency.
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+}
+
+/// A complete reply, whatever its status.
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub retry_after: Option<Duration>,
+    body: Vec<u8>,
+}
+
+impl Client {
+    /// A client that sends `api_key`, if there is one, with every request.
+    pub fn new(BaseUrl(base): &BaseUrl, api_key: Option<&Secret>) -> anyhow::Result<Self> {
+        let mut always = HeaderMap::new();
+        if let Some(api_key) = api_key {
+            let mut bearer = HeaderValue::from_str(&format!("Bearer {}", api_key.expose()))?;
+            bearer.set_sensitive(true);
+            always.insert(AUTHORIZATION, bearer);
+        }
+        // By default reqwest would obey HTTP_PROXY, repeat some requests, and follow redirects.
+        let mut builder = reqwest::Client::builder()
+            .no_proxy()
+            .retry(reqwest::retry::never())
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .default_headers(always);
+        if base.scheme() == "http" {
+            // The system's certificates take time to load, and a small container has none.
+            builder = builder.tls_certs_only([]);
+        }
+        Ok(Self { http: builder.build()?, base: base.clone() })
+    }
+
+    /// A request that tells the dependency whom it is for, and how much time it has.
+    pub fn request(
+        &self,
+        method: Method,
+        path: &str,
+        context: &Context,
+        time_given: Option<Duration>,
+    ) -> RequestBuilder {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        let request = (self.http.request(method, url))
+            .header(headers::REQUEST_ID, &*context.request_id)
+            .header(headers::CALL_ORIGIN, context.origin.name());
+        match time_given {
+            Some(time) => request.header(headers::DEADLINE_MS, time.as_millis() as u64),
+            None => request,
+        }
+    }
+}
+
+/// Sends a request and reads the whole reply.
+pub async fn send(request: RequestBuilder) -> Result<Reply, Failure> {
+    let mut response = request.send().await.map_err(network_failure)?;
+    let retry_after = (response.headers().get(RETRY_AFTER))
+        .and_then(|value| value.to_str().ok()?.parse().ok())
+        .map(Duration::from_secs);
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(network_failure)? {
+        if body.len() + chunk.len() > MOST_REPLY_BYTES {
+            return Err(Failure::Broken(None));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Reply { status: response.status().as_u16(), retry_after, body })
+}
+
+fn network_failure(error: reqwest::Error) -> Failure {
+    let failure = if error.is_connect() { Failure::Unreachable } else { Failure::ConnectionLost };
+    let cause = format!("{:#}", anyhow::Error::new(error.without_url()));
+    tracing::warn!(cause, "{failure}");
+    failure
+}
+
+impl Reply {
+    /// The body. One that cannot be read leaves the outcome unknown, like any other 5xx.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        serde_json::from_slice(&self.body).map_err(|_| Failure::Broken(None))
+    }
+
+    /// The problem's `code`, or nothing if the reply is not a problem.
+    pub fn code(&self) -> &str {
+        #[derive(Deserialize)]
+        struct Coded<'a> {
+            code: &'a str,
+        }
+        serde_json::from_slice::<Coded>(&self.body).map_or("", |problem| problem.code)
+    }
+
+    /// What the status alone says, for a reply that the caller does not know better.
+    pub fn failure(&self) -> Failure {
+        match self.status {
+            504 => Failure::TimedOut,
+            400..500 => {
+                tracing::error!(status = self.status, code = self.code(), "{}", Failure::Rejected);
+                Failure::Rejected
+            }
+            _ => Failure::Broken(self.retry_after),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What can go wrong with a statement, sorted by what the caller should do about it.
+
+use tokio_postgres::error::SqlState;
+
+/// A statement that gave no result. Unless it is a [`DbError::Duplicate`], it may still have
+/// committed: the answer can be what was lost.
+#[derive(Debug, thiserror::Error)]
+pub enum DbError {
+    /// The request's own time ran out.
+    #[error("the deadline passed while waiting for the database")]
+    DeadlineExceeded,
+    /// The database is down, unreachable or too slow. Trying later may work.
+    #[error("the database is unavailable: {0}")]
+    Unavailable(String),
+    /// A unique constraint, named here, refused the row. Nothing was written.
+    #[error("the row is a duplicate under {0}")]
+    Duplicate(String),
+    /// The statement itself is wrong.
+    #[error("the database refused a statement: {0}")]
+    Bug(String),
+}
+
+impl From<tokio_postgres::Error> for DbError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let Some(refusal) = error.as_db_error() else {
+            return Self::Unavailable(format!("{:#}", anyhow::Error::new(error)));
+        };
+        if *refusal.code() == SqlState::UNIQUE_VIOLATION {
+            return Self::Duplicate(refusal.constraint().unwrap_or_default().to_owned());
+        }
+        // The message only: the detail quotes the row.
+        let message = refusal.message().to_owned();
+        match &refusal.code().code()[..2] {
+            // Connection, read-only standby, deadlock, resources, locks, shutdown, I/O.
+            "08" | "25" | "40" | "53" | "55" | "57" | "58" => Self::Unavailable(message),
+            _ => Self::Bug(message),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The outermost layer of every request: its id, deadline and body on the way in, and its log line
+//! and metrics on the way out.
+
+use std::borrow::Cow;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use actix_web::body::BoxBody;
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::header::{ALLOW, HeaderName, HeaderValue};
+use actix_web::http::{Method, StatusCode};
+use actix_web::middleware::Next;
+use actix_web::{Error, HttpMessage, HttpResponse};
+use futures_util::FutureExt;
+use tracing::Instrument;
+
+use super::{Context, Problem, RawBody, context, headers, shared};
+use crate::Platform;
+
+/// How a request was answered. Nothing in it is the client's own text, so metric labels stay
+/// bounded, and a booking's id, which is the buyer's credential, stays out of the log.
+pub(crate) struct Answer {
+    pub(crate) method: &'static str,
+    pub(crate) route: Cow<'static, str>,
+    pub(crate) status: StatusCode,
+    pub(crate) code: &'static str,
+}
+
+pub(crate) async fn envelope(
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> Result<ServiceResponse, Error> {
+    let platform = shared::<Platform>(request.request()).clone();
+    let request_id = context::request_id(request.headers());
+    let span = tracing::info_span!("request", request_id = &*request_id);
+    let is_read = request.method().is_safe();
+
+    let work = platform.in_progress.clone().track_future(async move {
+        let (started, method) = (Instant::now(), method_name(request.method()));
+        let mut response = handle(&platform, request_id.clone(), request, next).await?;
+        as_problem(&mut response);
+        if let Ok(id) = HeaderValue::from_str(&request_id) {
+            response.headers_mut().insert(HeaderName::from_static(headers::REQUEST_ID), id);
+        }
+        report(&platform, Answer::of(method, &response), is_read, started);
+        Ok(response)
+    });
+
+    // actix drops a handler at any await when its client resets the connection. A write therefore
+    // runs as a task of its own, so that "call, then record the outcome" is never cut in two.
+    let finished = if is_read {
+        AssertUnwindSafe(work.instrument(span)).catch_unwind().await.ok()
+    } else {
+        actix_web::rt::spawn(work.instrument(span)).await.ok()
+    };
+    finished.unwrap_or_else(|| Err(Problem::internal("a handler panicked").into()))
+}
+
+async fn handle(
+    platform: &Platform,
+    request_id: Arc<str>,
+    mut request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> Result<ServiceResponse, Error> {
+    let policy = *platform.deadline.lock();
+    let context = Context::of_request(request_id, request.headers(), policy);
+    match RawBody::receive(&mut request).await.and(context) {
+        Ok(_) if platform.stopping.is_cancelled() => {
+            Ok(request
+                .error_response(Problem::unavailable("overloaded", "The service is stopping.")))
+        }
+        Ok(context) => {
+            request.extensions_mut().insert(context);
+            next.call(request).await
+        }
+        Err(refusal) => Ok(request.error_response(refusal)),
+    }
+}
+
+/// The router's own refusals have no body. They become problems like all the others.
+fn as_problem(response: &mut ServiceResponse) {
+    let problem = match response.status() {
+        _ if response.response().error().is_some() => return,
+        StatusCode::NOT_FOUND => Problem::not_found("There is no such route. See /openapi.json."),
+        status @ StatusCode::METHOD_NOT_ALLOWED => {
+            Problem::new(status, "method_not_allowed", "This route does not take this method.")
+        }
+        _ => return,
+    };
+    let mut replacement = HttpResponse::from_error(problem);
+    if let Some(allowed) = response.headers().get(ALLOW) {
+        replacement.headers_mut().insert(ALLOW, allowed.clone());
+    }
+    *response.response_mut() = replacement;
+}
+
+fn report(platform: &Platform, answer: Answer, is_read: bool, started: Instant) {
+    let took = started.elapsed();
+    platform.requests.record(&answer, took);
+    let Answer { method, route, status, code } = &answer;
+    let (route, status, took_ms) = (&**route, status.as_u16(), took.as_micros() as f64 / 1e3);
+    // Successful reads are most of the traffic, and the metrics say all there is to say of them.
+    if is_read && status < 400 {
+        tracing::debug!(method, route, status, took_ms, "answered");
+    } else {
+        tracing::info!(method, route, status, code, took_ms, "answered");
+    }
+}
+
+impl Answer {
+    fn of(method: &'static str, response: &ServiceResponse) -> Self {
+        let problem = response.response().error().and_then(Error::as_error::<Problem>);
+        Self {
+            method,
+            route: response.request().match_pattern().map_or("unmatched".into(), Cow::Owned),
+            status: response.status(),
+            code: problem.map_or("ok", Problem::code),
+        }
+    }
+}
+
+pub(super) fn method_name(method: &Method) -> &'static str {
+    ["GET", "POST", "PUT", "DELETE"].into_iter().find(|name| name == method).unwrap_or("OTHER")
+}

@@ -1,0 +1,59 @@
+//! The admin route that reads and replaces a running service's policy.
+
+use actix_web::HttpResponse;
+use actix_web::web::Data;
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+
+use super::{Admin, Json, Problem};
+use crate::Platform;
+use crate::policy::{self, Flaw, Mode, Policy};
+use crate::server::Service;
+
+/// More complaints than this help nobody, and each costs a search for a suggestion.
+const MOST_FLAWS: usize = 20;
+
+pub(crate) struct LivePolicy<P> {
+    at_start: P,
+    mode: Mode,
+    current: Mutex<P>,
+}
+
+impl<P: Policy> LivePolicy<P> {
+    pub(crate) fn new(at_start: P, mode: Mode) -> Self {
+        Self { current: Mutex::new(at_start.clone()), at_start, mode }
+    }
+
+    /// The policy that the service started with, and `changes` on top of it.
+    fn with(&self, changes: &Map<String, Value>) -> Result<P, Vec<Flaw>> {
+        let mut new = self.at_start.clone();
+        let mut flaws: Vec<_> = (policy::fields(changes).into_iter())
+            .filter_map(|(path, value)| policy::set(&mut new, &path, value).err())
+            .take(MOST_FLAWS)
+            .collect();
+        flaws.extend(policy::review(&new, self.mode));
+        if flaws.is_empty() { Ok(new) } else { Err(flaws) }
+    }
+}
+
+pub(super) async fn read<S: Service>(_: Admin, live: Data<LivePolicy<S::Policy>>) -> HttpResponse {
+    HttpResponse::Ok().json(&*live.current.lock())
+}
+
+pub(super) async fn replace<S: Service>(
+    _: Admin,
+    Json(changes): Json<Map<String, Value>>,
+    live: Data<LivePolicy<S::Policy>>,
+    platform: Data<Platform>,
+    service: Data<S>,
+) -> Result<HttpResponse, Problem> {
+    let new = live.with(&changes).map_err(|flaws| {
+        Problem::invalid(flaws.iter().map(Flaw::to_string).collect::<Vec<_>>().join("\n"))
+    })?;
+    // The lock keeps two replacements from mixing.
+    let mut current = live.current.lock();
+    platform.reconfigure(new.capacity());
+    service.reconfigure(&new);
+    *current = new;
+    Ok(HttpResponse::Ok().json(&*current))
+}

@@ -1,0 +1,115 @@
+//! Completes a service's OpenAPI document with what is true of every route, so that a handler
+//! describes only what is its own.
+
+use bytes::Bytes;
+use serde_json::{Map, Value, json};
+use utoipa::OpenApi;
+
+use super::operations;
+use crate::server::Service;
+
+pub(crate) struct OpenApiDocument(pub(super) Bytes);
+
+impl OpenApiDocument {
+    pub(crate) fn of<S: Service>(policy: &S::Policy) -> serde_json::Result<Self> {
+        let described = S::openapi().merge_from(operations::Described::openapi());
+        let mut document = serde_json::to_value(described)?;
+        document["paths"][S::POLICY_PATH] = policy_route(&serde_json::to_value(policy)?);
+        document["components"]["schemas"]["Problem"] = problem_schema();
+        let bearer = json!({ "type": "http", "scheme": "bearer" });
+        document["components"]["securitySchemes"] =
+            json!({ "admin_token": bearer, "api_key": bearer });
+
+        for (_, route) in members(&mut document["paths"]) {
+            members(route).for_each(|(_, operation)| complete(operation));
+        }
+        Ok(Self(serde_json::to_vec(&document)?.into()))
+    }
+}
+
+fn members(object: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
+    object.as_object_mut().into_iter().flatten()
+}
+
+fn complete(operation: &mut Value) {
+    let has = |part: &str| operation.get(part).is_some();
+    let has_query =
+        (operation["parameters"].as_array().into_iter().flatten()).any(|p| p["in"] == "query");
+    let refusals = [
+        (true, "400", "`malformed_json` or `malformed_header`."),
+        (has("security"), "401", "`unauthorized`: the bearer token is missing or wrong."),
+        (has("requestBody"), "408", "`body_too_slow`: the body took more than 5 s."),
+        (has("requestBody"), "413", "`body_too_large`: the body is larger than 16 KiB."),
+        (has("requestBody") || has_query, "422", "`invalid_request`: `detail` names the value."),
+        (true, "503", "`overloaded`, `deadline_exceeded` or `database_unavailable`."),
+    ];
+    for (applies, status, description) in refusals {
+        if applies && operation["responses"].get(status).is_none() {
+            operation["responses"][status] = json!({ "description": description });
+        }
+    }
+    for (status, response) in members(&mut operation["responses"]) {
+        if status.starts_with(['4', '5']) {
+            let schema = json!({ "$ref": "#/components/schemas/Problem" });
+            response["content"] = json!({ "application/problem+json": { "schema": schema } });
+        }
+        if status == "503" || status == "429" {
+            let seconds = json!({ "type": "integer", "minimum": 1 });
+            response["headers"]["Retry-After"] = json!({ "required": true, "schema": seconds });
+        }
+    }
+
+    let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
+    parameters.push(json!({
+        "name": "X-Deadline-Ms",
+        "in": "header",
+        "description": "The milliseconds that you will still wait.",
+        "schema": { "type": "integer", "minimum": 0 },
+    }));
+    operation["parameters"] = parameters.into();
+}
+
+fn problem_schema() -> Value {
+    json!({
+        "type": "object",
+        "description": "An RFC 9457 problem. Programs should look at `code`.",
+        "required": ["title", "status", "code", "detail"],
+        "properties": {
+            "title": { "type": "string" },
+            "status": { "type": "integer" },
+            "code": { "type": "string" },
+            "detail": { "type": "string" },
+        },
+    })
+}
+
+fn policy_route(policy: &Value) -> Value {
+    let content = json!({ "application/json": { "schema": schema_like(policy) } });
+    let operation = |summary: &str| {
+        json!({
+            "summary": summary,
+            "tags": ["admin"],
+            "security": [{ "admin_token": [] }],
+            "responses": { "200": { "description": "The values in effect.", "content": content } },
+        })
+    };
+    let mut replace =
+        operation("Replaces them. A field left out takes the value it had at start-up.");
+    replace["requestBody"] = json!({ "required": true, "content": content });
+    json!({ "get": operation("The settings that can change while the service runs."), "put": replace })
+}
+
+/// The schema of a policy, taken from its own values.
+fn schema_like(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let properties: Map<_, _> =
+                fields.iter().map(|(name, field)| (name.clone(), schema_like(field))).collect();
+            json!({ "type": "object", "properties": properties })
+        }
+        Value::Bool(_) => json!({ "type": "boolean", "default": value }),
+        Value::Number(number) if number.is_f64() => json!({ "type": "number", "default": value }),
+        Value::Number(_) => json!({ "type": "integer", "minimum": 0, "default": value }),
+        _ => json!({ "type": "string", "default": value }),
+    }
+}

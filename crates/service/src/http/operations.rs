@@ -1,0 +1,63 @@
+//! The routes that every service has: health, metrics, policy and documentation.
+
+use actix_web::HttpResponse;
+use actix_web::web::{self, Data, ServiceConfig};
+use serde_json::json;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::{Context, OpenApiDocument, Problem, live_policy};
+use crate::Platform;
+use crate::metrics::Scrape;
+use crate::server::Service;
+
+pub(crate) fn routes<S: Service>(routes: &mut ServiceConfig) {
+    let page = Config::from("/openapi.json").validator_url("none").try_it_out_enabled(true);
+    routes
+        .service(web::resource("/healthz").get(healthz))
+        .service(web::resource("/readyz").get(readyz))
+        .service(web::resource("/metrics").get(metrics::<S>))
+        .service(
+            web::resource(S::POLICY_PATH)
+                .get(live_policy::read::<S>)
+                .put(live_policy::replace::<S>),
+        )
+        .service(web::resource("/openapi.json").get(openapi))
+        .service(web::resource(["/", "/docs"]).get(async || web::Redirect::to("/docs/index.html")))
+        .service(SwaggerUi::new("/docs/{_:.*}").config(page));
+}
+
+/// Liveness: the process answers. It checks nothing else, because a restart cures nothing else.
+#[utoipa::path(get, path = "/healthz", tag = "operations", responses((status = 200, description = "Alive.")))]
+async fn healthz() -> HttpResponse {
+    HttpResponse::Ok().json(json!({ "status": "ok" }))
+}
+
+/// Readiness: the service's own database answers. A sick dependency does not count, or it would
+/// take every replica out of service at once.
+#[utoipa::path(get, path = "/readyz", tag = "operations", responses((status = 200, description = "Ready.")))]
+async fn readyz(context: Context, platform: Data<Platform>) -> Result<HttpResponse, Problem> {
+    platform.database.one(context.deadline, "SELECT 1", &[]).await?;
+    Ok(healthz().await)
+}
+
+/// Metrics, as Prometheus text.
+#[utoipa::path(get, path = "/metrics", tag = "operations",
+    responses((status = 200, description = "The metrics.", body = String, content_type = "text/plain")))]
+async fn metrics<S: Service>(
+    platform: Data<Platform>,
+    service: Data<S>,
+) -> Result<HttpResponse, Problem> {
+    let mut scrape = Scrape::default();
+    platform.measure(&mut scrape);
+    service.measure(&mut scrape);
+    let text = scrape.encode(platform.requests.gather()).map_err(Problem::internal)?;
+    Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(text))
+}
+
+async fn openapi(document: Data<OpenApiDocument>) -> HttpResponse {
+    HttpResponse::Ok().content_type("application/json").body(document.0.clone())
+}
+
+#[derive(utoipa::OpenApi)]
+#[openapi(paths(healthz, readyz, metrics))]
+pub(super) struct Described;

@@ -1,0 +1,56 @@
+//! A policy as a flat list of fields, such as `breaker.open_ms`. The environment, the admin route
+//! and scenario files all change a policy this way, so they accept and refuse the same things.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Flaw;
+
+/// The path and value of every field in `nested`.
+pub fn fields(nested: &impl Serialize) -> Vec<(String, Value)> {
+    fn walk(path: String, value: Value, found: &mut Vec<(String, Value)>) {
+        let Value::Object(members) = value else { return found.push((path, value)) };
+        for (name, member) in members {
+            walk(if path.is_empty() { name } else { format!("{path}.{name}") }, member, found);
+        }
+    }
+    let mut found = Vec::new();
+    walk(String::new(), to_json(nested), &mut found);
+    found
+}
+
+/// Sets one field. If the path or the value's type is wrong, nothing changes.
+pub fn set<P: Serialize + DeserializeOwned>(
+    policy: &mut P,
+    path: &str,
+    value: Value,
+) -> Result<(), Flaw> {
+    let flaw = |problem| Flaw { path: path.to_owned(), problem };
+    let mut whole = to_json(policy);
+    let field = path.split('.').try_fold(&mut whole, |parent, name| parent.get_mut(name));
+    let Some(field) = field.filter(|field| !field.is_object()) else {
+        let known = fields(policy);
+        let hint = did_you_mean(path, known.iter().map(|(path, _)| path.as_str()));
+        return Err(flaw(format!("is not a setting{hint}")));
+    };
+    *field = value;
+    *policy = serde_json::from_value(whole).map_err(|cause| {
+        flaw(cause.to_string().replace("expected u32", "expected a whole number, 0 or more"))
+    })?;
+    Ok(())
+}
+
+/// The end of a complaint about an unknown name: the known one that is most like it, if any is.
+pub fn did_you_mean<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(unknown, name), name))
+        .filter(|(likeness, _)| *likeness > 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+}
+
+fn to_json(policy: &impl Serialize) -> Value {
+    serde_json::to_value(policy).expect("a policy is plain data")
+}

@@ -1,0 +1,67 @@
+//! A service's protections are values in one struct, its policy, which can be replaced while the
+//! service runs. The "unprotected" service is the same code with other values.
+
+mod capacity;
+mod fields;
+mod review;
+
+use std::str::FromStr;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::capacity::{Capacity, DeadlinePolicy, PoolPolicy};
+pub use self::fields::{did_you_mean, fields, set};
+pub use self::review::{Flaw, Review, review};
+
+/// Everything about a service that an experiment may change.
+pub trait Policy: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
+    /// The fully protected values.
+    fn for_profile(profile: Profile) -> Self;
+
+    /// The part that the platform enforces.
+    fn capacity(&self) -> Capacity;
+
+    /// Reports every value that is out of range, or that the service's mode does not allow.
+    fn review(&self, review: &mut Review);
+}
+
+/// The kind of PSP that the default timeouts suit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Profile {
+    /// One that answers in about 50 ms, as the mock does.
+    #[default]
+    Fast,
+    /// Real card payments, which take a second or two.
+    Card,
+}
+
+/// How much a service may be weakened. Each mode allows what the ones before it do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    /// No protection can be switched off.
+    #[default]
+    Off,
+    /// Protections can be switched off, which costs availability but never money.
+    On,
+    /// The data is worthless, so behaviours that corrupt money are allowed too.
+    ThrowAway,
+}
+
+impl FromStr for Profile {
+    type Err = serde_json::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        serde_json::from_value(name.to_lowercase().into())
+    }
+}
+
+impl FromStr for Mode {
+    type Err = serde_json::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        serde_json::from_value(name.to_lowercase().into())
+    }
+}

@@ -1,0 +1,139 @@
+//! The checks that a policy must pass before it is used.
+
+use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
+
+use cascade_resilience::{BudgetPolicy, LanePolicy, RetryPolicy};
+
+use super::{Capacity, Mode, Policy};
+
+/// No timeout in a request's path should be longer than ten minutes.
+const TIME_MS: RangeInclusive<u32> = 1..=600_000;
+const COUNT: RangeInclusive<u32> = 1..=1_000_000;
+const PERCENT: RangeInclusive<u32> = 1..=100;
+
+/// One thing that is wrong with one field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flaw {
+    pub path: String,
+    pub problem: String,
+}
+
+impl Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.problem)
+    }
+}
+
+/// Everything that is wrong with `policy`, for a service in this mode.
+pub fn review(policy: &impl Policy, mode: Mode) -> Vec<Flaw> {
+    let mut review = Review { mode, flaws: Vec::new() };
+    policy.review(&mut review);
+    review.flaws
+}
+
+/// A review in progress.
+pub struct Review {
+    mode: Mode,
+    flaws: Vec<Flaw>,
+}
+
+impl Review {
+    /// Reports a flaw.
+    pub fn refuse(&mut self, path: &str, problem: impl Display) {
+        self.flaws.push(Flaw { path: path.to_owned(), problem: problem.to_string() });
+    }
+
+    /// The value must be in the range.
+    pub fn within<T: PartialOrd + Display>(
+        &mut self,
+        path: &str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) {
+        if !range.contains(&value) {
+            self.refuse(path, format!("must be from {} to {}", range.start(), range.end()));
+        }
+    }
+
+    /// The value must be a usable number of milliseconds.
+    pub fn time(&mut self, path: &str, ms: u32) {
+        self.within(path, ms, TIME_MS);
+    }
+
+    /// Something that only an experiment may do.
+    pub fn only_in_the_lab(&mut self, path: &str, what: impl Display) {
+        if self.mode < Mode::On {
+            self.refuse(path, format!("{what}, which needs LAB_MODE=on"));
+        }
+    }
+
+    /// A protection, which only an experiment may switch off.
+    pub fn protection(&mut self, path: &str, enabled: bool) {
+        if !enabled {
+            self.only_in_the_lab(path, "switches a protection off");
+        }
+    }
+
+    /// A behaviour that can take money for nothing, or sell a seat twice.
+    pub fn corrupts_money(&mut self, path: &str, enabled: bool) {
+        if enabled && self.mode < Mode::ThrowAway {
+            self.refuse(
+                path,
+                "can corrupt money, so it needs throw-away data (LAB_MODE=throw-away)",
+            );
+        }
+    }
+
+    /// Checks the `deadline`, `slots` and `pool` sections.
+    pub fn capacity(&mut self, Capacity { deadline, slots, pool }: Capacity) {
+        self.protection("deadline.enabled", deadline.enabled);
+        self.time("deadline.limit_ms", deadline.limit_ms);
+        self.within("slots.limit", slots.limit, COUNT);
+        self.within("slots.queue", slots.queue, 0..=*COUNT.end());
+        self.within("pool.size", pool.size, 1..=1_000);
+        self.time("pool.timeout_ms", pool.timeout_ms);
+    }
+
+    /// Checks the `timeout`, `breaker` and `bulkhead` sections under `prefix`.
+    pub fn lane(&mut self, prefix: &str, LanePolicy { breaker, bulkhead, timeout }: LanePolicy) {
+        let at = |field: &str| format!("{prefix}{field}");
+        self.protection(&at("timeout.enabled"), timeout.enabled);
+        self.time(&at("timeout.attempt_ms"), timeout.attempt_ms);
+        self.within(
+            &at("timeout.margin_ms"),
+            timeout.margin_ms,
+            0..=timeout.attempt_ms.saturating_sub(1),
+        );
+        self.protection(&at("bulkhead.enabled"), bulkhead.enabled);
+        self.within(&at("bulkhead.limit"), bulkhead.limit, COUNT);
+        self.protection(&at("breaker.enabled"), breaker.enabled);
+        self.within(&at("breaker.window"), breaker.window, COUNT);
+        self.within(&at("breaker.least_calls"), breaker.least_calls, 1..=breaker.window.max(1));
+        self.within(&at("breaker.failure_percent"), breaker.failure_percent, PERCENT);
+        self.within(&at("breaker.slow_percent"), breaker.slow_percent, PERCENT);
+        self.within(&at("breaker.probes"), breaker.probes, COUNT);
+        self.time(&at("breaker.open_ms"), breaker.open_ms);
+        self.time(&at("breaker.slow_ms"), breaker.slow_ms);
+        if timeout.enabled && breaker.enabled && breaker.slow_ms >= timeout.attempt_ms {
+            let blind = format!(
+                "is not below the timeout of {} ms, so no timeout would count against the dependency",
+                timeout.attempt_ms
+            );
+            self.only_in_the_lab(&at("breaker.slow_ms"), blind);
+        }
+    }
+
+    /// Checks the `retry` and `budget` sections.
+    pub fn retries(&mut self, retry: RetryPolicy, budget: BudgetPolicy) {
+        self.protection("retry.enabled", retry.enabled);
+        self.protection("retry.jitter", retry.jitter);
+        self.within("retry.attempts", retry.attempts, 1..=100);
+        self.within("retry.backoff_ms", retry.backoff_ms, 0..=*TIME_MS.end());
+        self.time("retry.backoff_cap_ms", retry.backoff_cap_ms);
+        self.time("retry.useful_attempt_ms", retry.useful_attempt_ms);
+        self.protection("budget.enabled", budget.enabled);
+        self.within("budget.percent", budget.percent, PERCENT);
+        self.within("budget.burst", budget.burst, COUNT);
+    }
+}

@@ -1,0 +1,81 @@
+//! Reads environment variables and collects every complaint, so that one start reports them all.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use serde_json::Value;
+
+use crate::policy::{self, Mode, Policy, Profile};
+
+/// Every bad setting. A complaint never repeats the value, which may be a secret.
+#[derive(Debug, thiserror::Error)]
+#[error("bad settings:\n  {}", .0.join("\n  "))]
+pub struct BadSettings(Vec<String>);
+
+/// The environment, and what has been wrong with it so far.
+pub struct Env {
+    variables: HashMap<String, String>,
+    complaints: Vec<String>,
+}
+
+impl Env {
+    /// This process's environment. A variable that is set to nothing counts as not set.
+    pub fn of_process() -> Self {
+        let variables = std::env::vars_os()
+            .map(|(name, value)| {
+                (name.to_string_lossy().into(), value.to_string_lossy().trim().into())
+            })
+            .filter(|(_, value): &(String, String)| !value.is_empty())
+            .collect();
+        Self { variables, complaints: Vec::new() }
+    }
+
+    /// A setting that may be left out.
+    pub fn optional<T: FromStr<Err: Display>>(&mut self, name: &str) -> Option<T> {
+        let parsed = self.variables.get(name)?.parse();
+        parsed.map_err(|cause| self.complain(name, cause)).ok()
+    }
+
+    /// A setting with no default. If this is `None`, [`Env::finish`] fails.
+    pub fn required<T: FromStr<Err: Display>>(&mut self, name: &str) -> Option<T> {
+        if !self.variables.contains_key(name) {
+            self.complain(name, "is not set");
+        }
+        self.optional(name)
+    }
+
+    /// A policy. Each field has a variable named after its path: `breaker.open_ms` is
+    /// `BREAKER_OPEN_MS`.
+    pub fn policy<P: Policy>(&mut self, mode: Mode) -> P {
+        let mut policy = P::for_profile(self.optional::<Profile>("PROFILE").unwrap_or_default());
+        for (path, _) in policy::fields(&policy) {
+            let name = variable_for(&path);
+            let Some(text) = self.variables.get(&name).map(|text| text.to_lowercase()) else {
+                continue;
+            };
+            let value = serde_json::from_str(&text).unwrap_or(Value::String(text));
+            if let Err(flaw) = policy::set(&mut policy, &path, value) {
+                self.complain(&name, flaw.problem);
+            }
+        }
+        for flaw in policy::review(&policy, mode) {
+            self.complain(&variable_for(&flaw.path), flaw.problem);
+        }
+        policy
+    }
+
+    /// Puts the settings together, unless any was bad.
+    pub fn finish<T>(self, assemble: impl FnOnce() -> Option<T>) -> Result<T, BadSettings> {
+        assemble().filter(|_| self.complaints.is_empty()).ok_or(BadSettings(self.complaints))
+    }
+
+    fn complain(&mut self, name: &str, problem: impl Display) {
+        self.complaints.push(format!("{name}: {problem}"));
+    }
+}
+
+/// The variable that sets the policy field at `path`.
+pub fn variable_for(path: &str) -> String {
+    path.replace('.', "_").to_uppercase()
+}

@@ -1,0 +1,52 @@
+//! Settings come from the environment, and are checked before anything starts.
+
+mod env;
+mod secret;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroUsize;
+use std::thread::available_parallelism;
+
+use tracing::level_filters::LevelFilter;
+
+pub use self::env::{BadSettings, Env, variable_for};
+pub use self::secret::Secret;
+use crate::database::DatabaseUrl;
+use crate::policy::{Mode, Policy};
+
+/// The settings that every service has.
+#[derive(Debug)]
+pub struct Settings<P> {
+    pub address: SocketAddr,
+    pub workers: usize,
+    pub log_level: LevelFilter,
+    pub database_url: DatabaseUrl,
+    pub admin_token: Secret,
+    pub mode: Mode,
+    pub policy: P,
+}
+
+impl<P: Policy> Settings<P> {
+    /// Reads them. If this is `None`, `env` knows why.
+    pub fn read(env: &mut Env, default_port: u16) -> Option<Self> {
+        let host = env.optional("LISTEN_ADDRESS").unwrap_or(Ipv4Addr::LOCALHOST.into());
+        let port = env.optional("PORT").unwrap_or(default_port);
+        // Half the cores, since the database usually runs on the same machine.
+        let half_the_cores = available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let workers = env.optional("WORKERS").map_or(half_the_cores, NonZeroUsize::get);
+        let log_level = env.optional("LOG_LEVEL").unwrap_or(LevelFilter::INFO);
+        let database_url = env.required("DATABASE_URL");
+        let admin_token = env.required("ADMIN_TOKEN");
+        let mode = env.optional("LAB_MODE").unwrap_or_default();
+        let policy = env.policy(mode);
+        Some(Self {
+            address: SocketAddr::new(host, port),
+            workers,
+            log_level,
+            database_url: database_url?,
+            admin_token: admin_token?,
+            mode,
+            policy,
+        })
+    }
+}

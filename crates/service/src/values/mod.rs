@@ -1,0 +1,18 @@
+//! Values that are checked as they are read, so that no handler meets a bad one.
+
+mod currency;
+mod number;
+mod text;
+
+pub use self::currency::Currency;
+pub use self::number::Between;
+pub use self::text::Text;
+
+/// The most that one payment can be, in minor units. Every JSON reader keeps it exact.
+pub const MOST_AMOUNT: i64 = 1_000_000_000_000_000;
+
+/// Money to be paid, in the currency's minor unit.
+pub type Amount = Between<1, MOST_AMOUNT>;
+
+/// The PSP's token for a card, such as `pm_ok`.
+pub type PaymentMethod = Text<255>;
