@@ -4,7 +4,7 @@ use tokio_postgres::error::SqlState;
 
 /// A statement that gave no result. Unless it is a [`DbError::Duplicate`], it may still have
 /// committed: the answer can be what was lost.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum DbError {
     /// The request's own time ran out.
     #[error("the deadline passed while waiting for the database")]

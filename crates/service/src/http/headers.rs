@@ -41,7 +41,8 @@ pub(super) fn single<'h>(headers: &'h HeaderMap, name: &str) -> Result<Option<&'
     first.to_str().map(Some).map_err(|_| malformed(name, "must be printable ASCII"))
 }
 
-pub(super) fn malformed(name: &str, problem: &str) -> Problem {
+/// 400, for a header that breaks a rule.
+pub fn malformed(name: &str, problem: &str) -> Problem {
     Problem::malformed("malformed_header", format!("The header {name} {problem}."))
 }
 

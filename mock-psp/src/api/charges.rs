@@ -1,0 +1,128 @@
+//! Charge, look up and cancel.
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use actix_web::web::Data;
+use cascade_service::http::{ApiClient, Id, Json, Problem, headers};
+use cascade_service::values::{Amount, Currency, PaymentMethod, Text};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::ledger::{Charge, ChargeStatus, Entry};
+use crate::service::PspService;
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct NewCharge {
+    /// There is at most one charge per reference.
+    reference: Uuid,
+    /// Only a label. Two references for one order are two charges.
+    #[schema(value_type = String, min_length = 1, max_length = 255, pattern = "^[^\\x00-\\x1f\\x7f-\\x9f]+$", example = "order-1")]
+    order: Text<255>,
+    /// In the currency's minor unit.
+    #[schema(value_type = i64, minimum = 1, maximum = 1_000_000_000_000_000_u64, example = 1250)]
+    amount: Amount,
+    currency: Currency,
+    /// `pm_ok` pays. Anything else is declined.
+    #[schema(value_type = String, min_length = 1, max_length = 255, pattern = "^[^\\x00-\\x1f\\x7f-\\x9f]+$", example = "pm_ok")]
+    payment_method: PaymentMethod,
+}
+
+impl NewCharge {
+    fn decide(&self) -> Charge {
+        let method = self.payment_method.as_str();
+        Charge {
+            reference: self.reference,
+            status: if method == "pm_ok" {
+                ChargeStatus::Succeeded
+            } else {
+                ChargeStatus::Declined
+            },
+            order: Some(self.order.as_str().to_owned()),
+            amount: Some(self.amount.get()),
+            currency: Some(self.currency.code().to_owned()),
+            payment_method: Some(method.to_owned()),
+        }
+    }
+}
+
+/// Charges a card, once per reference.
+#[utoipa::path(post, path = "/v1/charges", tag = "charges", security(("api_key" = [])), request_body = NewCharge,
+    responses(
+        (status = 200, description = "`succeeded`.", body = Charge),
+        (status = 402, description = "`declined`."),
+        (status = 409, description = "`cancelled`: this reference will never be charged."),
+        (status = 422, description = "`invalid_request` or `idempotency_key_reused`."),
+    ))]
+pub(super) async fn charge(
+    _: ApiClient,
+    Json(new): Json<NewCharge>,
+    service: Data<PspService>,
+) -> Result<HttpResponse, Problem> {
+    service.mischief.delay_or_fail().await?;
+    let (charge, replayed) = match service.ledger.write(new.decide()).await? {
+        Entry::New(charge) => (charge, false),
+        Entry::Earlier(charge)
+            if charge.status == ChargeStatus::Cancelled || charge == new.decide() =>
+        {
+            (charge, true)
+        }
+        Entry::Earlier(_) => {
+            return Err(Problem::key_reused("This reference was used for another charge."));
+        }
+    };
+    let refuse = |problem: Problem| HttpResponse::from_error(problem.replayed(replayed));
+    Ok(service.mischief.maybe_lose(match charge.status {
+        ChargeStatus::Succeeded => headers::answer(StatusCode::OK, replayed).json(charge),
+        ChargeStatus::Declined => {
+            refuse(Problem::new(StatusCode::PAYMENT_REQUIRED, "declined", "The card was declined."))
+        }
+        ChargeStatus::Cancelled => {
+            refuse(Problem::conflict("cancelled", "This reference was cancelled."))
+        }
+    }))
+}
+
+/// Reads the charge with this reference.
+#[utoipa::path(get, path = "/v1/charges/{id}", tag = "charges", security(("api_key" = [])),
+    params(("id" = Uuid, Path, description = "The reference.")),
+    responses(
+        (status = 200, description = "The charge.", body = Charge),
+        (status = 404, description = "`not_found`. A charge under this reference may still be on its way."),
+    ))]
+pub(super) async fn look_up(
+    _: ApiClient,
+    Id(reference): Id,
+    service: Data<PspService>,
+) -> Result<HttpResponse, Problem> {
+    service.mischief.delay_or_fail().await?;
+    let charge = service.ledger.find(reference).await?;
+    Ok(HttpResponse::Ok()
+        .json(charge.ok_or_else(|| Problem::not_found("There is no such charge."))?))
+}
+
+/// Blocks a reference for good, unless it has been charged or declined.
+#[utoipa::path(post, path = "/v1/charges/{id}/cancel", tag = "charges", security(("api_key" = [])),
+    params(("id" = Uuid, Path, description = "The reference.")),
+    responses(
+        (status = 200, description = "Its final state, which may be `succeeded`.", body = Charge),
+        (status = 404, description = "`not_found`: the reference is not a UUID."),
+    ))]
+pub(super) async fn cancel(
+    _: ApiClient,
+    Id(reference): Id,
+    service: Data<PspService>,
+) -> Result<HttpResponse, Problem> {
+    service.mischief.delay_or_fail().await?;
+    let status = ChargeStatus::Cancelled;
+    let fence = Charge {
+        reference,
+        status,
+        order: None,
+        amount: None,
+        currency: None,
+        payment_method: None,
+    };
+    let (Entry::New(charge) | Entry::Earlier(charge)) = service.ledger.write(fence).await?;
+    Ok(HttpResponse::Ok().json(charge))
+}

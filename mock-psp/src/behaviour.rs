@@ -1,0 +1,69 @@
+//! How the mock PSP behaves. Toxiproxy's faults hit whole connections, so whatever should hit one
+//! call in ten belongs here.
+
+use cascade_resilience::SlotsPolicy;
+use cascade_service::policy::{Capacity, DeadlinePolicy, Policy, PoolPolicy, Profile, Review};
+use serde::{Deserialize, Serialize};
+
+/// What `PUT /admin/behaviour` sets.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Behaviour {
+    /// How long each call works, in its slot, before it touches the ledger.
+    pub latency_ms: u32,
+    /// The share of calls, from 0 to 1, that fail before they touch the ledger.
+    pub error_rate: f64,
+    /// The status of those failures. A 429 or 503 comes with `Retry-After`.
+    pub error_status: u16,
+    /// The share of charges, from 0 to 1, that are made and then never answered.
+    pub lost_reply_rate: f64,
+    /// Whether new charges are reported by webhook.
+    pub webhooks: bool,
+    /// The calls that it works on at once.
+    pub slots: u32,
+    /// The calls that may wait for a slot.
+    pub queue: u32,
+    /// When off, it ignores `X-Deadline-Ms`, and works on calls whose caller has long gone.
+    pub honour_deadline: bool,
+    /// The same seed picks the same calls to fail.
+    pub seed: u32,
+}
+
+impl Policy for Behaviour {
+    fn for_profile(profile: Profile) -> Self {
+        Self {
+            latency_ms: match profile {
+                Profile::Fast => 50,
+                Profile::Card => 1_500,
+            },
+            error_rate: 0.0,
+            error_status: 503,
+            lost_reply_rate: 0.0,
+            webhooks: true,
+            slots: 10_000,
+            queue: 10_000,
+            honour_deadline: true,
+            seed: 0,
+        }
+    }
+
+    fn capacity(&self) -> Capacity {
+        Capacity {
+            // The limit is above any latency, so only the caller's deadline binds.
+            deadline: DeadlinePolicy { enabled: self.honour_deadline, limit_ms: 600_000 },
+            slots: SlotsPolicy { limit: self.slots, queue: self.queue },
+            pool: PoolPolicy::default(),
+        }
+    }
+
+    fn review(&self, review: &mut Review) {
+        review.within("latency_ms", self.latency_ms, 0..=60_000);
+        review.within("error_rate", self.error_rate, 0.0..=1.0);
+        review.within("lost_reply_rate", self.lost_reply_rate, 0.0..=1.0);
+        review.within("slots", self.slots, 1..=1_000_000);
+        review.within("queue", self.queue, 0..=1_000_000);
+        if !matches!(self.error_status, 429 | 500 | 502..=504) {
+            review.refuse("error_status", "must be 429, 500, 502, 503 or 504");
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Acts out the [`Behaviour`]: the delay, the errors and the lost replies.
+
+use std::time::Duration;
+
+use actix_web::body::{BodyStream, BoxBody};
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::StatusCode;
+use actix_web::middleware::Next;
+use actix_web::web::{Bytes, Data};
+use actix_web::{Error, HttpResponse};
+use cascade_resilience::{Tally, millis};
+use cascade_service::Platform;
+use cascade_service::http::Problem;
+use cascade_service::metrics::Scrape;
+use parking_lot::Mutex;
+
+use crate::Behaviour;
+
+/// A server cannot tell when its caller has given up, so a silent connection is dropped after this.
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+
+pub(crate) struct Mischief {
+    state: Mutex<(Behaviour, fastrand::Rng)>,
+    calls: Tally,
+}
+
+/// Marks a response that must never be sent.
+struct Lost;
+
+impl Mischief {
+    pub(crate) fn new(behaviour: Behaviour) -> Self {
+        Self {
+            state: Mutex::new(seeded(behaviour)),
+            calls: Tally::of(&["delay", "error", "lost_reply"]),
+        }
+    }
+
+    pub(crate) fn reconfigure(&self, behaviour: Behaviour) {
+        *self.state.lock() = seeded(behaviour);
+    }
+
+    /// What every call goes through before it reaches the ledger. It does not look at the deadline:
+    /// work that has started is finished, whether or not anybody is still waiting.
+    pub(crate) async fn delay_or_fail(&self) -> Result<(), Problem> {
+        let (behaviour, luck) = self.draw();
+        if behaviour.latency_ms > 0 {
+            self.calls.add("delay");
+            tokio::time::sleep(millis(behaviour.latency_ms)).await;
+        }
+        if luck >= behaviour.error_rate {
+            return Ok(());
+        }
+        self.calls.add("error");
+        let status = StatusCode::from_u16(behaviour.error_status).map_err(Problem::internal)?;
+        Err(Problem::new(status, "psp_error", "The PSP failed. Nothing was charged."))
+    }
+
+    /// Perhaps marks the reply to a charge, for [`swallow_lost_replies`].
+    pub(crate) fn maybe_lose(&self, mut reply: HttpResponse) -> HttpResponse {
+        let (behaviour, luck) = self.draw();
+        if luck < behaviour.lost_reply_rate {
+            self.calls.add("lost_reply");
+            reply.extensions_mut().insert(Lost);
+        }
+        reply
+    }
+
+    pub(crate) fn measure(&self, scrape: &mut Scrape) {
+        let help = "Calls that the behaviour delayed, failed or left unanswered.";
+        scrape.counters("psp_mischief_total", help, &[], ("kind", self.calls.counts()));
+    }
+
+    fn draw(&self) -> (Behaviour, f64) {
+        let (behaviour, dice) = &mut *self.state.lock();
+        (*behaviour, dice.f64())
+    }
+}
+
+fn seeded(behaviour: Behaviour) -> (Behaviour, fastrand::Rng) {
+    (behaviour, fastrand::Rng::with_seed(behaviour.seed.into()))
+}
+
+/// Middleware that stays silent where a reply was lost. It goes outside the wait for a slot, since
+/// the work is done and its slot is free.
+pub(crate) async fn swallow_lost_replies(
+    platform: Data<Platform>,
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> Result<ServiceResponse, Error> {
+    let response = next.call(request).await?;
+    if !response.response().extensions().contains::<Lost>() {
+        return Ok(response);
+    }
+    let _ = tokio::time::timeout(LONGEST_SILENCE, platform.stopping.cancelled()).await;
+    // A body that fails at once makes actix drop the connection before it has written anything.
+    let broken = futures_util::stream::iter([Err::<Bytes, _>("the reply was lost")]);
+    Ok(response.map_body(|_, _| BoxBody::new(BodyStream::new(broken))))
+}

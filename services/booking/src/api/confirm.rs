@@ -1,0 +1,84 @@
+//! Paying for a booking.
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use actix_web::web::Data;
+use cascade_service::http::{Context, Id, IdempotencyKey, Json, Problem, headers};
+use cascade_service::values::PaymentMethod;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{hold_expired, no_such_booking};
+use crate::checkout::{ConfirmOutcome, fallback_code};
+use crate::model::{Booking, ConfirmRequest, Decided};
+use crate::service::BookingService;
+
+const STILL_HELD: &str =
+    "The payment is not finished. The seats are still held: send the same request again.";
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct Confirm {
+    /// At the mock PSP, `pm_ok` pays and anything else is declined.
+    #[schema(value_type = String, min_length = 1, max_length = 255, pattern = "^[^\\x00-\\x1f\\x7f-\\x9f]+$", example = "pm_ok")]
+    payment_method: PaymentMethod,
+}
+
+/// Pays for a booking.
+#[utoipa::path(post, path = "/api/bookings/{id}/confirm", tag = "bookings", request_body = Confirm,
+    params(
+        ("id" = Uuid, Path),
+        ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 255,
+            description = "With a key, the call to payment is tried up to three times. Without one, once."),
+    ),
+    responses(
+        (status = 200, description = "Paid, now or earlier.", body = Booking),
+        (status = 402, description = "`payment_declined`. The seats stay held, and can be paid for under a new key."),
+        (status = 404, description = "`not_found`."),
+        (status = 409, description = "`hold_expired` or `booking_cancelled`. Nothing was charged."),
+        (status = 422, description = "`invalid_request` or `idempotency_key_reused`."),
+        (status = 503, description = "With `booking_status: PAYMENT_PENDING`, the seats stay held and the \
+            outcome is not known yet: `circuit_open`, `bulkhead_full`, `deadline_exceeded`, \
+            `payment_unavailable` or `payment_in_progress`. Without it, nothing was sent to payment: \
+            `overloaded`, `deadline_exceeded` or `database_unavailable`."),
+    ))]
+pub(super) async fn confirm(
+    Id(booking_id): Id,
+    IdempotencyKey(key): IdempotencyKey,
+    Json(body): Json<Confirm>,
+    context: Context,
+    service: Data<BookingService>,
+) -> Result<HttpResponse, Problem> {
+    let request = ConfirmRequest {
+        booking_id,
+        payment_method: body.payment_method.as_str(),
+        key: key.as_deref(),
+    };
+    let Decided { outcome, replayed } = service.checkout.confirm(&context, request).await?;
+    let refusal = match outcome {
+        ConfirmOutcome::Paid(booking) => {
+            return Ok(headers::answer(StatusCode::OK, replayed).json(booking));
+        }
+        ConfirmOutcome::Pending(fallback) => {
+            Problem::unavailable(fallback_code(fallback.reason), STILL_HELD)
+                .retry_after(fallback.retry_after)
+                .with("booking_status", "PAYMENT_PENDING")
+        }
+        ConfirmOutcome::Declined => Problem::new(
+            StatusCode::PAYMENT_REQUIRED,
+            "payment_declined",
+            "The payment was declined.",
+        ),
+        ConfirmOutcome::Expired => hold_expired(),
+        ConfirmOutcome::Cancelled => {
+            Problem::conflict("booking_cancelled", "The booking was cancelled.")
+        }
+        ConfirmOutcome::NoSuchBooking => no_such_booking(),
+        ConfirmOutcome::KeyReused => {
+            Problem::key_reused("This key was used with another payment method.")
+        }
+        ConfirmOutcome::Contended => {
+            Problem::unavailable("overloaded", "Other requests keep changing this booking.")
+        }
+    };
+    Err(refusal.replayed(replayed))
+}

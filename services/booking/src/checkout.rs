@@ -1,0 +1,183 @@
+//! The life of one confirm:
+//!
+//! 1. Commit `PAYMENT_PENDING`, with the payment's id.
+//! 2. Call payment, holding no transaction and no connection.
+//! 3. Commit the outcome, if there is one.
+//!
+//! A timeout means unknown, never failed. If step 2 brings no answer, or the process dies anywhere
+//! after step 1, the booking stays pending and its seats stay held.
+
+use std::sync::Arc;
+
+use cascade_resilience::{Fallback, FallbackReason, Tally, millis};
+use cascade_service::database::DbError;
+use cascade_service::http::Context;
+use cascade_service::metrics::Scrape;
+use parking_lot::Mutex;
+
+use crate::gateway::{PaymentGateway, Retries};
+use crate::model::{Booking, Charge, ConfirmRequest, Decided, Settlement, Status};
+use crate::store::{ConfirmKey, Store};
+use crate::{Policy, holds};
+
+/// A confirm starts again when the booking changes under it. That is rare, so a few rounds do.
+const MOST_ROUNDS: usize = 4;
+
+/// How a confirm ended.
+#[derive(Debug)]
+pub enum ConfirmOutcome {
+    Paid(Booking),
+    /// The booking is `HELD` again, and can be paid under a new key.
+    Declined,
+    /// The booking is `PAYMENT_PENDING`, and its seats are held.
+    Pending(Fallback),
+    Expired,
+    Cancelled,
+    NoSuchBooking,
+    /// The key was used before, with another payment method.
+    KeyReused,
+    /// The booking kept changing under this request, and no payment is open for it.
+    Contended,
+}
+
+/// Confirms bookings.
+pub struct Checkout {
+    store: Store,
+    gateway: Arc<dyn PaymentGateway>,
+    policy: Mutex<Policy>,
+    fallbacks: Tally,
+}
+
+impl Checkout {
+    /// A checkout that pays through `gateway`.
+    pub fn new(store: Store, gateway: Arc<dyn PaymentGateway>, policy: Policy) -> Self {
+        let fallbacks = Tally::of(&["circuit_open", "bulkhead_full", "payment_unavailable"]);
+        Self { store, gateway, policy: Mutex::new(policy), fallbacks }
+    }
+
+    /// Pays for a booking, or says why not.
+    pub async fn confirm(
+        &self,
+        context: &Context,
+        request: ConfirmRequest<'_>,
+    ) -> Result<Decided<ConfirmOutcome>, DbError> {
+        let reserve = millis(self.policy.lock().commit_reserve_ms);
+        let call = Context { deadline: context.deadline.keeping(reserve), ..context.clone() };
+        let retries = if request.key.is_some() { Retries::Allowed } else { Retries::Forbidden };
+
+        for _ in 0..MOST_ROUNDS {
+            let decided = match self.store.open_payment(context.deadline, request).await? {
+                Some(charge) => self.pay(&call, &charge, retries).await.map(Decided::now),
+                None => self.explain(context, request).await?,
+            };
+            if let Some(decided) = decided {
+                return Ok(decided);
+            }
+        }
+        Ok(Decided::now(ConfirmOutcome::Contended))
+    }
+
+    /// Steps 2 and 3. `None` if the payment had been cancelled, so that a new one must be opened.
+    async fn pay(
+        &self,
+        call: &Context,
+        charge: &Charge,
+        retries: Retries,
+    ) -> Option<ConfirmOutcome> {
+        let settlement = match self.gateway.charge(call, charge, retries).await {
+            Ok(settlement) => settlement,
+            Err(failure) => return Some(self.fall_back(failure.into())),
+        };
+        self.record(call, charge, settlement).await.unwrap_or_else(|cause| {
+            tracing::warn!(%cause, payment_id = %charge.id, "cannot record a payment's outcome");
+            Some(self.fall_back(Fallback::IN_PROGRESS))
+        })
+    }
+
+    async fn record(
+        &self,
+        call: &Context,
+        charge: &Charge,
+        settlement: Settlement,
+    ) -> Result<Option<ConfirmOutcome>, DbError> {
+        let settled = self.store.settle(charge.payment(), settlement).await?;
+        Ok(match (settlement, settled) {
+            (Settlement::Declined, _) => Some(ConfirmOutcome::Declined),
+            (Settlement::Cancelled, _) => None,
+            (Settlement::Succeeded, Some(booking)) => Some(ConfirmOutcome::Paid(booking)),
+            // A duplicate of this confirm recorded it first.
+            (Settlement::Succeeded, None) => {
+                match self.store.booking(call.deadline, charge.booking_id).await? {
+                    Some(booking) if booking.status == Status::Confirmed => {
+                        Some(ConfirmOutcome::Paid(booking))
+                    }
+                    _ => Some(self.fall_back(Fallback::IN_PROGRESS)),
+                }
+            }
+        })
+    }
+
+    /// Why no payment could be opened. `None` if the reason has gone, and it is worth another try.
+    async fn explain(
+        &self,
+        context: &Context,
+        request: ConfirmRequest<'_>,
+    ) -> Result<Option<Decided<ConfirmOutcome>>, DbError> {
+        let Some((booking, earlier)) =
+            self.store.booking_and_key(context.deadline, request).await?
+        else {
+            return Ok(Some(Decided::now(ConfirmOutcome::NoSuchBooking)));
+        };
+        let outcome = match (&earlier, booking.status) {
+            (Some(key), _) if key.payment_method != request.payment_method => {
+                return Ok(Some(Decided::now(ConfirmOutcome::KeyReused)));
+            }
+            (Some(ConfirmKey { was_declined: true, .. }), _) => ConfirmOutcome::Declined,
+            (_, Status::Confirmed) => ConfirmOutcome::Paid(booking),
+            (_, Status::Expired) => ConfirmOutcome::Expired,
+            (_, Status::Cancelled) => ConfirmOutcome::Cancelled,
+            // The open payment has another method, or has outlived the hold.
+            (_, Status::PaymentPending) => {
+                return Ok(Some(Decided::now(self.fall_back(Fallback::IN_PROGRESS))));
+            }
+            (_, Status::Held) => {
+                if booking.lapsed {
+                    holds::cancel(&self.store, context.deadline, booking.id).await?;
+                }
+                return Ok(None);
+            }
+        };
+        if request.key.is_some() && earlier.is_none() {
+            self.store.record_late_confirm(context.deadline, request).await?;
+        }
+        Ok(Some(Decided { outcome, replayed: earlier.is_some() }))
+    }
+
+    /// The fallback changes nothing. It is counted and logged, or an outage would look like calm.
+    fn fall_back(&self, fallback: Fallback) -> ConfirmOutcome {
+        let reason = fallback_code(fallback.reason);
+        self.fallbacks.add(reason);
+        tracing::warn!(reason, "fallback: the booking stays pending");
+        ConfirmOutcome::Pending(fallback)
+    }
+
+    pub(crate) fn reconfigure(&self, policy: Policy) {
+        *self.policy.lock() = policy;
+    }
+
+    pub(crate) fn measure(&self, scrape: &mut Scrape) {
+        let help = "Confirms that were answered 503 and left pending.";
+        scrape.counters("fallbacks_total", help, &[], ("reason", self.fallbacks.counts()));
+    }
+}
+
+/// A fallback's name, in its problem, its log line and its metric.
+pub(crate) fn fallback_code(reason: FallbackReason) -> &'static str {
+    match reason {
+        FallbackReason::CircuitOpen => "circuit_open",
+        FallbackReason::BulkheadFull => "bulkhead_full",
+        FallbackReason::DeadlineExceeded => "deadline_exceeded",
+        FallbackReason::Unavailable => "payment_unavailable",
+        FallbackReason::InProgress => "payment_in_progress",
+    }
+}

@@ -1,0 +1,49 @@
+//! How booking reaches payment. [`ProtectedGateway`] is our way, and
+//! [`serve_with`](crate::serve_with) takes yours.
+
+mod protected;
+mod wire;
+
+use async_trait::async_trait;
+use cascade_resilience::Failure;
+use cascade_service::client::BaseUrl;
+use cascade_service::http::Context;
+use cascade_service::metrics::Scrape;
+use cascade_service::settings::Secret;
+
+pub use self::protected::ProtectedGateway;
+pub use self::wire::PaymentApi;
+use crate::Policy;
+use crate::model::{Charge, Settlement};
+
+/// Where payment is.
+#[derive(Debug)]
+pub struct PaymentEndpoint {
+    pub url: BaseUrl,
+    pub api_key: Secret,
+}
+
+/// Whether the buyer sent an idempotency key, and so agreed to have the request repeated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retries {
+    Allowed,
+    Forbidden,
+}
+
+/// The calls that booking makes to payment. A [`Failure`] never means that nothing was charged.
+#[async_trait]
+pub trait PaymentGateway: Send + Sync + 'static {
+    /// Asks for the money.
+    async fn charge(
+        &self,
+        context: &Context,
+        charge: &Charge,
+        retries: Retries,
+    ) -> Result<Settlement, Failure>;
+
+    /// Takes up a new policy.
+    fn reconfigure(&self, _policy: &Policy) {}
+
+    /// Adds the gateway's metrics.
+    fn measure(&self, _scrape: &mut Scrape) {}
+}

@@ -1,0 +1,76 @@
+//! Payment's HTTP API, and what each of its answers means. Each function sends one request, and
+//! waits for as long as it takes.
+
+use std::time::Duration;
+
+use cascade_resilience::Failure;
+use cascade_service::client::{self, Client, Method, Reply};
+use cascade_service::http::{Context, headers};
+use serde::Deserialize;
+use uuid::Uuid;
+
+use super::PaymentEndpoint;
+use crate::model::{Charge, Settlement};
+
+/// The bare calls, with no protection but a connect timeout.
+pub struct PaymentApi(Client);
+
+impl PaymentApi {
+    /// The API at `endpoint`.
+    pub fn new(endpoint: &PaymentEndpoint) -> anyhow::Result<Self> {
+        Client::new(&endpoint.url, Some(&endpoint.api_key)).map(Self)
+    }
+
+    /// `POST /api/payments`. Payment is told that it has `time_given`.
+    pub async fn charge(
+        &self,
+        context: &Context,
+        time_given: Option<Duration>,
+        charge: &Charge,
+        key: Option<Uuid>,
+    ) -> Result<Settlement, Failure> {
+        let mut request =
+            self.0.request(Method::POST, "/api/payments", context, time_given).json(charge);
+        if let Some(key) = key {
+            request = request.header(headers::IDEMPOTENCY_KEY, key.to_string());
+        }
+        let reply = client::send(request).await?;
+        match reply.status {
+            200 => settlement(&reply, charge.id)?.ok_or(Failure::Busy(None)),
+            402 if reply.code() == "payment_declined" => Ok(Settlement::Declined),
+            409 if reply.code() == "payment_cancelled" => Ok(Settlement::Cancelled),
+            _ => Err(failure(&reply)),
+        }
+    }
+}
+
+/// How the payment in a 200 ended, or `None` if it is still pending. A 200 alone sells no seat: it
+/// could come from a proxy's error page.
+fn settlement(reply: &Reply, id: Uuid) -> Result<Option<Settlement>, Failure> {
+    #[derive(Deserialize)]
+    struct Payment {
+        id: Uuid,
+        status: String,
+    }
+    let payment: Payment = reply.json()?;
+    match payment.status.as_str() {
+        _ if payment.id != id => Err(Failure::Broken(None)),
+        "PENDING" => Ok(None),
+        "SUCCEEDED" => Ok(Some(Settlement::Succeeded)),
+        "DECLINED" => Ok(Some(Settlement::Declined)),
+        "CANCELLED" => Ok(Some(Settlement::Cancelled)),
+        _ => Err(Failure::Broken(None)),
+    }
+}
+
+/// Only two of payment's own 503s say that the chain is sick. The others say "not now", and must not
+/// open our breaker.
+fn failure(reply: &Reply) -> Failure {
+    match (reply.status, reply.code()) {
+        (503, "psp_unavailable" | "") => Failure::Broken(reply.retry_after),
+        (503, "circuit_open") => Failure::Tripped(reply.retry_after),
+        (503, "bulkhead_full") => Failure::Rejected,
+        (503, _) => Failure::Busy(reply.retry_after),
+        _ => reply.failure(),
+    }
+}

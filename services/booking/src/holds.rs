@@ -1,0 +1,84 @@
+//! Holding seats, looking at a booking, and giving it up. None of this calls payment, so none of it
+//! should notice when payment is sick.
+
+use cascade_resilience::Deadline;
+use cascade_service::database::DbError;
+use uuid::Uuid;
+
+use crate::model::{Booking, Decided, HoldRequest, Status};
+use crate::store::{Claim, Store};
+
+/// How a request for seats ended.
+#[derive(Debug)]
+pub enum HoldOutcome {
+    Held(Booking),
+    SeatTaken,
+    NoSuchEvent,
+    NoSuchSeat {
+        seat_count: i32,
+    },
+    /// The key was used before, for other seats.
+    KeyReused,
+}
+
+/// Takes all of the seats, or none.
+pub async fn hold(
+    store: &Store,
+    deadline: Deadline,
+    request: &HoldRequest,
+    key: Option<&str>,
+) -> Result<Decided<HoldOutcome>, DbError> {
+    let refusal = match store.claim_seats(deadline, request, key).await? {
+        Claim::Made(booking) => return Ok(Decided::now(HoldOutcome::Held(booking))),
+        Claim::Conflict => HoldOutcome::SeatTaken,
+        Claim::NoSuchSeats => match store.seat_count(deadline, request.event_id).await? {
+            Some(seat_count) => HoldOutcome::NoSuchSeat { seat_count },
+            None => HoldOutcome::NoSuchEvent,
+        },
+    };
+
+    // The seats may have been taken by this very request, sent before under the same key.
+    let Some(key) = key else { return Ok(Decided::now(refusal)) };
+    if matches!(refusal, HoldOutcome::SeatTaken)
+        && store.record_refused_hold(deadline, request, key).await?
+    {
+        return Ok(Decided::now(refusal));
+    }
+    Ok(match store.hold_key(deadline, key).await? {
+        None => Decided::now(refusal),
+        Some((earlier, _)) if earlier != *request => Decided::now(HoldOutcome::KeyReused),
+        Some((_, None)) => Decided::earlier(HoldOutcome::SeatTaken),
+        Some((_, Some(id))) => {
+            Decided::earlier(find(store, deadline, id).await?.map_or(refusal, HoldOutcome::Held))
+        }
+    })
+}
+
+/// The booking as it stands. A lapsed hold is expired here and now, ahead of the sweep, so that
+/// nobody is shown a hold that they can no longer pay for.
+pub async fn find(store: &Store, deadline: Deadline, id: Uuid) -> Result<Option<Booking>, DbError> {
+    match store.booking(deadline, id).await? {
+        Some(Booking { status: Status::Held, lapsed: true, .. }) => {
+            cancel(store, deadline, id).await
+        }
+        other => Ok(other),
+    }
+}
+
+/// Ends a hold and frees its seats. A booking in any other state is returned as it is.
+pub async fn cancel(
+    store: &Store,
+    deadline: Deadline,
+    id: Uuid,
+) -> Result<Option<Booking>, DbError> {
+    loop {
+        if let Some(ended) = store.end_hold(deadline, id).await? {
+            return Ok(Some(ended));
+        }
+        match store.booking(deadline, id).await? {
+            // Its payment was declined between the two statements.
+            Some(Booking { status: Status::Held, .. }) => {}
+            other => return Ok(other),
+        }
+    }
+}

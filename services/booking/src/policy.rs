@@ -1,0 +1,88 @@
+//! Booking's protections and limits. `adr/0001-timeout-budget.md` explains the numbers.
+
+use cascade_resilience::{
+    BreakerPolicy, BudgetPolicy, BulkheadPolicy, LanePolicy, RetryPolicy, SlotsPolicy,
+    TimeoutPolicy,
+};
+use cascade_service::policy::{self, Capacity, DeadlinePolicy, PoolPolicy, Profile, Review};
+use serde::{Deserialize, Serialize};
+
+/// Everything about booking that an experiment may change.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    pub deadline: DeadlinePolicy,
+    /// The end of the deadline is kept from the call to payment, to record its outcome in.
+    pub commit_reserve_ms: u32,
+    pub slots: SlotsPolicy,
+    pub pool: PoolPolicy,
+    pub retry: RetryPolicy,
+    pub budget: BudgetPolicy,
+    pub breaker: BreakerPolicy,
+    pub bulkhead: BulkheadPolicy,
+    pub timeout: TimeoutPolicy,
+}
+
+impl Policy {
+    /// The lane in which buyers' calls go to payment.
+    pub fn lane(&self) -> LanePolicy {
+        LanePolicy { breaker: self.breaker, bulkhead: self.bulkhead, timeout: self.timeout }
+    }
+
+    /// The inner limits must fit in the outer one, or the last attempt is cut short every time.
+    fn review_time_budget(&self, review: &mut Review) {
+        let (attempts, each) = (self.retry.most_attempts().min(100), self.timeout.attempt_ms);
+        let backoff = RetryPolicy { attempts, ..self.retry }.most_backoff().as_millis();
+        let (reserve, limit) = (self.commit_reserve_ms, self.deadline.limit_ms);
+        let total = u128::from(attempts) * u128::from(each) + backoff + u128::from(reserve);
+        if self.deadline.enabled && self.timeout.enabled && total >= u128::from(limit) {
+            let sum = format!(
+                "{attempts} attempts x {each} ms + {backoff} ms of backoff + {reserve} ms for the \
+                 commit = {total} ms does not fit in the deadline of {limit} ms"
+            );
+            review.only_in_the_lab("deadline.limit_ms", sum);
+        }
+    }
+}
+
+impl policy::Policy for Policy {
+    fn for_profile(profile: Profile) -> Self {
+        let mut policy = Self {
+            deadline: DeadlinePolicy { enabled: true, limit_ms: 3_000 },
+            commit_reserve_ms: 100,
+            slots: SlotsPolicy::default(),
+            pool: PoolPolicy::default(),
+            retry: RetryPolicy::default(),
+            budget: BudgetPolicy::default(),
+            breaker: BreakerPolicy::default(),
+            bulkhead: BulkheadPolicy::default(),
+            timeout: TimeoutPolicy::default(),
+        };
+        if profile == Profile::Card {
+            policy.deadline.limit_ms = 5_500;
+            policy.retry.attempts = 2;
+            policy.retry.useful_attempt_ms = 1_500;
+            policy.timeout.attempt_ms = 2_500;
+            policy.breaker.slow_ms = 2_300;
+            // 50 confirms a second, each taking 2 s, are 100 calls at once.
+            policy.bulkhead.limit = 128;
+        }
+        policy
+    }
+
+    fn capacity(&self) -> Capacity {
+        Capacity { deadline: self.deadline, slots: self.slots, pool: self.pool }
+    }
+
+    fn review(&self, review: &mut Review) {
+        review.capacity(self.capacity());
+        review.time("commit_reserve_ms", self.commit_reserve_ms);
+        review.retries(self.retry, self.budget);
+        review.lane("", self.lane());
+        self.review_time_budget(review);
+        if self.bulkhead.enabled && self.bulkhead.limit >= self.slots.limit {
+            let useless = format!("lets payment take all {} slots", self.slots.limit);
+            review.only_in_the_lab("bulkhead.limit", useless);
+        }
+    }
+}

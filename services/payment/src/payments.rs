@@ -1,0 +1,87 @@
+//! Charge, look up and cancel.
+//!
+//! One rule makes all three safe: `PENDING` is committed before the PSP is called. So an id that has
+//! no row has never reached the PSP, and can be cancelled without asking it. An id that is
+//! `PENDING` may have, and only the PSP can say how it ended.
+
+use cascade_resilience::Failure;
+use cascade_service::database::DbError;
+use cascade_service::http::Context;
+use uuid::Uuid;
+
+use crate::model::{NewPayment, Payment, Status};
+use crate::psp::Psp;
+use crate::store::Store;
+
+pub(crate) struct Payments {
+    pub(crate) store: Store,
+    pub(crate) psp: Psp,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("there is no such payment")]
+    NotFound,
+    #[error("the id or the key belongs to another payment")]
+    Reused,
+    /// The payment stays `PENDING`.
+    #[error(transparent)]
+    Psp(#[from] Failure),
+    #[error(transparent)]
+    Database(#[from] DbError),
+}
+
+/// A payment in a final state.
+pub(crate) struct Charged {
+    pub(crate) payment: Payment,
+    /// Whether it had ended before this request.
+    pub(crate) replayed: bool,
+}
+
+impl Payments {
+    /// Takes the money, once, however often it is asked. The payment's id is the PSP's reference, so
+    /// asking again for a `PENDING` one cannot charge again.
+    pub(crate) async fn charge(
+        &self,
+        context: &Context,
+        new: &NewPayment,
+        key: Option<&str>,
+    ) -> Result<Charged, Error> {
+        let payment = match self.store.open(context.deadline, new, key).await? {
+            Some(opened) => opened,
+            None => (self.store.find(context.deadline, new.id).await?)
+                .filter(|earlier| !earlier.contradicts(new))
+                .ok_or(Error::Reused)?,
+        };
+        if payment.status != Status::Pending {
+            return Ok(Charged { payment, replayed: true });
+        }
+        let status = self.psp.charge(context, new).await?;
+        Ok(Charged { payment: self.store.finish(payment, status).await?, replayed: false })
+    }
+
+    /// The payment as it stands. If the PSP has not heard of it, it stays `PENDING`: the charge may
+    /// still be in the network.
+    pub(crate) async fn look_up(&self, context: &Context, id: Uuid) -> Result<Payment, Error> {
+        let payment = self.store.find(context.deadline, id).await?.ok_or(Error::NotFound)?;
+        if payment.status == Status::Pending
+            && let Some(status) = self.psp.look_up(context, id).await?
+        {
+            return Ok(self.store.finish(payment, status).await?);
+        }
+        Ok(payment)
+    }
+
+    /// Makes sure that the payment can take no money from now on, and says whether it already has.
+    pub(crate) async fn cancel(&self, context: &Context, id: Uuid) -> Result<Payment, Error> {
+        if let Some(fence) = self.store.fence(context.deadline, id).await? {
+            return Ok(fence);
+        }
+        let payment = self.store.find(context.deadline, id).await?.ok_or(Error::NotFound)?;
+        if payment.status != Status::Pending {
+            return Ok(payment);
+        }
+        let status = self.psp.cancel(context, id).await?;
+        Ok(self.store.finish(payment, status).await?)
+    }
+}

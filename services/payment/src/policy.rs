@@ -1,0 +1,59 @@
+//! Payment's protections and limits. There is no retry among them: that is booking's job.
+
+use cascade_resilience::{BreakerPolicy, BulkheadPolicy, LanePolicy, SlotsPolicy, TimeoutPolicy};
+use cascade_service::policy::{self, Capacity, DeadlinePolicy, PoolPolicy, Profile, Review};
+use serde::{Deserialize, Serialize};
+
+/// Everything about payment that an experiment may change.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    pub deadline: DeadlinePolicy,
+    pub slots: SlotsPolicy,
+    pub pool: PoolPolicy,
+    pub breaker: BreakerPolicy,
+    pub bulkhead: BulkheadPolicy,
+    pub timeout: TimeoutPolicy,
+}
+
+impl Policy {
+    /// The lane in which buyers' calls go to the PSP.
+    pub(crate) fn lane(&self) -> LanePolicy {
+        LanePolicy { breaker: self.breaker, bulkhead: self.bulkhead, timeout: self.timeout }
+    }
+}
+
+impl policy::Policy for Policy {
+    fn for_profile(profile: Profile) -> Self {
+        let (slow_ms, calls_at_once) = match profile {
+            Profile::Fast => (500, 48),
+            Profile::Card => (2_200, 192),
+        };
+        Self {
+            // The caller's deadline is usually the one that binds. These are for a caller with none.
+            deadline: DeadlinePolicy { enabled: true, limit_ms: 10_000 },
+            timeout: TimeoutPolicy { attempt_ms: 9_900, ..Default::default() },
+            slots: SlotsPolicy { limit: 1_000, ..Default::default() },
+            pool: PoolPolicy::default(),
+            // It reopens sooner than booking's breaker, so that booking's probes find it ready.
+            breaker: BreakerPolicy { slow_ms, open_ms: 2_000, ..Default::default() },
+            // Above booking's limit, so that booking refuses first, which costs less.
+            bulkhead: BulkheadPolicy { enabled: true, limit: calls_at_once },
+        }
+    }
+
+    fn capacity(&self) -> Capacity {
+        Capacity { deadline: self.deadline, slots: self.slots, pool: self.pool }
+    }
+
+    fn review(&self, review: &mut Review) {
+        review.capacity(self.capacity());
+        review.lane("", self.lane());
+        let (attempt, limit) = (self.timeout.attempt_ms, self.deadline.limit_ms);
+        if self.deadline.enabled && self.timeout.enabled && attempt >= limit {
+            let sum =
+                format!("1 attempt x {attempt} ms does not fit in the deadline of {limit} ms");
+            review.only_in_the_lab("deadline.limit_ms", sum);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The calls to the PSP. Each is one attempt, through a breaker, a bulkhead and a timeout.
+
+use cascade_resilience::{Failure, Lane};
+use cascade_service::client::{self, Client, Method, Reply};
+use cascade_service::http::Context;
+use cascade_service::metrics::Scrape;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::Policy;
+use crate::model::{NewPayment, Status};
+
+pub(crate) struct Psp {
+    client: Client,
+    buyers: Lane,
+}
+
+/// A charge as the PSP reports it.
+#[derive(Deserialize)]
+pub(crate) struct PspCharge {
+    pub(crate) reference: Uuid,
+    pub(crate) status: PspStatus,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum PspStatus {
+    Succeeded,
+    Declined,
+    Cancelled,
+}
+
+impl From<PspStatus> for Status {
+    fn from(status: PspStatus) -> Self {
+        match status {
+            PspStatus::Succeeded => Self::Succeeded,
+            PspStatus::Declined => Self::Declined,
+            PspStatus::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl Psp {
+    pub(crate) fn new(client: Client, policy: &Policy) -> Self {
+        Self { client, buyers: Lane::new("psp", policy.lane()) }
+    }
+
+    pub(crate) async fn charge(
+        &self,
+        context: &Context,
+        payment: &NewPayment,
+    ) -> Result<Status, Failure> {
+        let body = json!({
+            "reference": payment.id,
+            "order": payment.booking_id,
+            "amount": payment.amount,
+            "currency": payment.currency.code(),
+            "payment_method": payment.payment_method,
+        });
+        let read = |reply: Reply| match reply.status {
+            402 if reply.code() == "declined" => Ok(Status::Declined),
+            409 if reply.code() == "cancelled" => Ok(Status::Cancelled),
+            _ => final_status(&reply, payment.id),
+        };
+        self.call(context, Method::POST, "/v1/charges", Some(body), read).await
+    }
+
+    /// `None` if the PSP has not heard of the reference.
+    pub(crate) async fn look_up(
+        &self,
+        context: &Context,
+        reference: Uuid,
+    ) -> Result<Option<Status>, Failure> {
+        let read = |reply: Reply| match reply.status {
+            404 => Ok(None),
+            _ => final_status(&reply, reference).map(Some),
+        };
+        self.call(context, Method::GET, &format!("/v1/charges/{reference}"), None, read).await
+    }
+
+    pub(crate) async fn cancel(
+        &self,
+        context: &Context,
+        reference: Uuid,
+    ) -> Result<Status, Failure> {
+        let read = |reply: Reply| final_status(&reply, reference);
+        self.call(context, Method::POST, &format!("/v1/charges/{reference}/cancel"), None, read)
+            .await
+    }
+
+    async fn call<T>(
+        &self,
+        context: &Context,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+        read: impl FnOnce(Reply) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let send = async |time_given| {
+            let mut request = self.client.request(method, path, context, time_given);
+            if let Some(body) = &body {
+                request = request.json(body);
+            }
+            read(client::send(request).await?)
+        };
+        self.buyers.call(context.deadline, send).await
+    }
+
+    pub(crate) fn reconfigure(&self, policy: &Policy) {
+        self.buyers.reconfigure(policy.lane());
+    }
+
+    pub(crate) fn measure(&self, scrape: &mut Scrape) {
+        scrape.lane(&self.buyers);
+    }
+}
+
+fn final_status(reply: &Reply, reference: Uuid) -> Result<Status, Failure> {
+    match reply.status {
+        200 => match reply.json::<PspCharge>()? {
+            charge if charge.reference == reference => Ok(charge.status.into()),
+            _ => Err(Failure::Broken(None)),
+        },
+        429 => Err(Failure::Busy(reply.retry_after)),
+        // Our caller's patience ran out before the PSP could start. That is not the PSP's fault.
+        503 if reply.code() == "deadline_exceeded" => Err(Failure::DeadlineSpent),
+        _ => Err(reply.failure()),
+    }
+}
