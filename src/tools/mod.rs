@@ -28,14 +28,59 @@ use slot::Slot;
 /// For PostgreSQL this is the real `postgres`, with `initdb` beside it. Any number of threads and
 /// processes may call this at once: one installs while the others wait.
 pub async fn locate(tool: Tool) -> anyhow::Result<PathBuf> {
+    let install = |prefix, scratch| install::install(tool, prefix, scratch);
+    locate_with(tool, search::folders(tool), cache_dir, install).await
+}
+
+/// [`locate`], with the machine and the network as arguments.
+async fn locate_with<F: Future<Output = anyhow::Result<()>>>(
+    tool: Tool,
+    folders: Vec<PathBuf>,
+    cache_dir: impl FnOnce() -> anyhow::Result<PathBuf>,
+    install: impl FnOnce(PathBuf, PathBuf) -> F,
+) -> anyhow::Result<PathBuf> {
     tool.check_request()?;
-    let passed_over = match search::first_working(tool, search::folders(tool)).await {
+    let passed_over = match search::first_working(tool, folders).await {
         Ok(executable) => return Ok(executable),
         Err(passed_over) => passed_over,
     };
-    let from_cache = async {
-        let slot = Slot::new(&cache_dir()?, tool);
-        slot.get_or_install(|prefix, scratch| install::install(tool, prefix, scratch)).await
-    };
+    let from_cache = async { Slot::new(&cache_dir()?, tool).get_or_install(install).await };
     from_cache.await.with_context(|| install::advice(tool, &passed_over))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_install_names_the_tool_the_remedy_and_the_cause() {
+        let root = fake::folder();
+        fake::program(&root.path().join("toxiproxy-server"), "echo toxiproxy-server version 2.5.0");
+        let cache = || Ok(root.path().join("cache"));
+        let offline = |_, _| async { anyhow::bail!("the network is down") };
+
+        let outcome = locate_with(Tool::Toxiproxy, vec![root.path().into()], cache, offline).await;
+
+        let message = format!("{:#}", outcome.unwrap_err());
+        for part in [
+            "Toxiproxy is needed",
+            "install Toxiproxy 2.11 or newer yourself and put `toxiproxy-server` on PATH",
+            "it is version 2.5",
+            "the network is down",
+        ] {
+            assert!(message.contains(part), "{part:?} is missing from {message:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_working_copy_needs_neither_cache_nor_install() {
+        let root = fake::folder();
+        fake::program(&root.path().join("k6"), "echo k6 v1.2.3");
+        let cache = || anyhow::bail!("no cache");
+        let install = |_, _| async { anyhow::bail!("no install") };
+
+        let outcome = locate_with(Tool::K6, vec![root.path().into()], cache, install).await;
+
+        assert_eq!(outcome.unwrap(), root.path().join("k6"));
+    }
 }

@@ -1,4 +1,4 @@
-//! Decides whether an executable works, by running it and reading its version.
+//! Finds out whether an executable runs, and which version it is.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -13,22 +13,33 @@ use super::{Tool, database_user};
 /// that scans a large new program before its first run.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// Returns the path to run `tool` by if `executable` works, or the reason why it does not.
-pub(super) async fn probe(tool: Tool, executable: &Path) -> anyhow::Result<PathBuf> {
-    if !matches!(tool, Tool::Postgres { .. }) {
-        // Symlinks stay as they are: version managers point many names at one launcher.
-        check_version(tool, executable, None).await?;
-        return Ok(executable.to_owned());
-    }
-    // A `postgres` on PATH is often a link, and `initdb` sits beside its target.
-    let postgres = executable.canonicalize()?;
-    check_version(tool, &postgres, database_user()).await?;
-    let initdb = postgres.with_file_name("initdb");
-    check_version(tool, &initdb, database_user()).await.context("no working initdb beside it")?;
-    Ok(postgres)
+/// An executable that runs.
+pub(super) struct Runnable {
+    /// The path to run it by.
+    pub(super) path: PathBuf,
+    /// Its `(major, minor)` version. Builds from source often report none.
+    pub(super) version: Option<(u32, u32)>,
 }
 
-async fn check_version(tool: Tool, program: &Path, user: Option<(u32, u32)>) -> anyhow::Result<()> {
+/// Runs `executable`, as the user who will have to run it. The error says why it is of no use.
+pub(super) async fn probe(tool: Tool, executable: &Path) -> anyhow::Result<Runnable> {
+    if !matches!(tool, Tool::Postgres { .. }) {
+        // Symlinks stay as they are: version managers point many names at one launcher.
+        let version = ask_version(executable, None).await?;
+        return Ok(Runnable { path: executable.to_owned(), version });
+    }
+    // A `postgres` on PATH is often a link, and `initdb` sits beside its target.
+    let path = executable.canonicalize()?;
+    let version = ask_version(&path, database_user()).await?;
+    let initdb = path.with_file_name("initdb");
+    ask_version(&initdb, database_user()).await.context("no working initdb beside it")?;
+    Ok(Runnable { path, version })
+}
+
+async fn ask_version(
+    program: &Path,
+    user: Option<(u32, u32)>,
+) -> anyhow::Result<Option<(u32, u32)>> {
     let mut command = Command::new(program);
     command.arg("--version").current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
     if let Some((uid, gid)) = user {
@@ -47,9 +58,8 @@ async fn check_version(tool: Tool, program: &Path, user: Option<(u32, u32)>) -> 
     let printed = String::from_utf8_lossy(&printed);
     let line = printed.lines().next().unwrap_or_default();
     ensure!(output.status.success(), "it fails with {} and prints {line:?}", output.status);
-    let version = parse_version(line).with_context(|| format!("no version in {line:?}"))?;
-    ensure!(tool.supports(version), "it is version {}.{}", version.0, version.1);
-    Ok(())
+    ensure!(!line.is_empty(), "it prints nothing when asked for its version");
+    Ok(parse_version(line))
 }
 
 /// Reads `(major, minor)` from the first word that looks like `15.4`, `v1.2.3` or `19beta1`.
@@ -75,7 +85,7 @@ mod tests {
             ("prometheus, version 2.42.0+ds (branch: debian/sid)", Some((2, 42))),
             ("toxiproxy-server version 2.11.0", Some((2, 11))),
             ("toxiproxy-server version git", None),
-            ("", None),
+            ("prometheus, version  (branch: , revision: )", None),
         ] {
             assert_eq!(parse_version(line), version, "{line}");
         }

@@ -1,6 +1,8 @@
 //! Looks for a tool among the programs that the machine already has.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
 
 use super::Tool;
 use super::probe::probe;
@@ -38,13 +40,20 @@ pub(super) async fn first_working(
     for folder in folders {
         let candidate = folder.join(tool.executable());
         if candidate.is_file() {
-            match probe(tool, &candidate).await {
+            match vet(tool, &candidate).await {
                 Ok(executable) => return Ok(executable),
                 Err(reason) => passed_over.push(format!("{}: {reason:#}", candidate.display())),
             }
         }
     }
     Err(passed_over)
+}
+
+async fn vet(tool: Tool, candidate: &Path) -> anyhow::Result<PathBuf> {
+    let runnable = probe(tool, candidate).await?;
+    let (major, minor) = runnable.version.context("it reports no version")?;
+    ensure!(tool.supports((major, minor)), "it is version {major}.{minor}");
+    Ok(runnable.path)
 }
 
 #[cfg(test)]

@@ -71,8 +71,11 @@ impl Slot {
         outcome
     }
 
-    fn executable(&self) -> PathBuf {
-        self.prefix.join("bin").join(self.tool.executable())
+    /// The version is not checked: we chose it, and conda-forge's Prometheus does not report one.
+    async fn runnable(&self) -> anyhow::Result<PathBuf> {
+        let executable = self.prefix.join("bin").join(self.tool.executable());
+        let runnable = probe(self.tool, &executable).await;
+        Ok(runnable.with_context(|| format!("{} does not work", executable.display()))?.path)
     }
 
     /// The executable, if its install ran to the end and it still works.
@@ -81,14 +84,12 @@ impl Slot {
         if installed_at != self.prefix.canonicalize().ok()?.as_os_str().as_bytes() {
             return None;
         }
-        probe(self.tool, &self.executable()).await.ok()
+        self.runnable().await.ok()
     }
 
     async fn finish(&self) -> anyhow::Result<PathBuf> {
         open_to_all(&self.prefix)?;
-        let executable = probe(self.tool, &self.executable())
-            .await
-            .with_context(|| format!("{} does not work", self.executable().display()))?;
+        let executable = self.runnable().await?;
         fs::write(self.prefix.join(MARKER), self.prefix.canonicalize()?.as_os_str().as_bytes())?;
         Ok(executable)
     }
@@ -114,7 +115,7 @@ impl Slot {
                 Err(TryLockError::Error(error)) => return Err(error),
                 Err(TryLockError::WouldBlock) if announced => tokio::time::sleep(LOCK_POLL).await,
                 Err(TryLockError::WouldBlock) => {
-                    eprintln!("Waiting for another install of {} to finish", self.tool);
+                    eprintln!("Waiting for another install of {} to end", self.tool);
                     announced = true;
                 }
             }
@@ -182,6 +183,16 @@ mod tests {
         get(&moved, &installs).await;
 
         assert_eq!(installs.into_inner(), 3);
+    }
+
+    #[tokio::test]
+    async fn our_own_install_need_not_report_a_version() {
+        let cache = fake::folder();
+        let install = |prefix: PathBuf, _| async move {
+            fake::program(&prefix.join("bin/prometheus"), "echo prometheus, version");
+            Ok(())
+        };
+        Slot::new(cache.path(), Tool::Prometheus).get_or_install(install).await.unwrap();
     }
 
     #[tokio::test]

@@ -1,0 +1,64 @@
+//! Installs a program into a folder without a package manager, root, or changes anywhere else.
+//!
+//! This is a crate of its own because rattler, the conda library behind it, is slow to compile:
+//! here it is built once, and `--no-default-features` leaves it out of the lab. Locking, and
+//! cleaning up after a failure, are the caller's job.
+
+mod conda;
+mod go;
+mod progress;
+
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::time::Duration;
+
+use anyhow::Context;
+
+pub use go::GoProgram;
+
+use progress::Progress;
+
+/// The backstop for a download that trickles, or a `go install` that hangs. It lets the largest
+/// install, about 100 MB, through a 1 Mbit/s line. A dead network is noticed much sooner.
+const DEADLINE: Duration = Duration::from_secs(20 * 60);
+
+/// Where a program comes from.
+pub enum Source {
+    /// A conda-forge package: the first of these match specs, such as `k6 ==1.2.3`, that can be
+    /// installed on this platform.
+    Conda(Vec<String>),
+    /// Go source code, built with a toolchain from conda-forge.
+    Go(GoProgram),
+}
+
+/// One program to install.
+pub struct Job {
+    /// What the progress messages call the program.
+    pub name: String,
+    pub source: Source,
+    /// An empty folder that receives the program, in `bin`. It cannot be moved afterwards.
+    pub prefix: PathBuf,
+    /// An empty folder for downloads and build files, which the caller deletes afterwards.
+    pub scratch: PathBuf,
+}
+
+/// Carries out `job`, showing progress on stderr.
+///
+/// The future is boxed so that rattler's generic code is compiled here, not in every caller.
+pub fn install(job: Job) -> Pin<Box<dyn Future<Output = anyhow::Result<()>> + Send>> {
+    Box::pin(async move {
+        let Job { name, source, prefix, scratch } = job;
+        let progress = Progress::start(&name, &prefix);
+        let work = async {
+            match &source {
+                Source::Conda(specs) => conda::install(specs, &prefix, &scratch, &progress).await,
+                Source::Go(program) => go::install(program, &prefix, &scratch, &progress).await,
+            }
+        };
+        tokio::time::timeout(DEADLINE, work)
+            .await
+            .with_context(|| format!("gave up after {} minutes", DEADLINE.as_secs() / 60))??;
+        progress.finish(&name);
+        Ok(())
+    })
+}
