@@ -61,8 +61,12 @@ impl Client {
             bearer.set_sensitive(true);
             always.insert(AUTHORIZATION, bearer);
         }
-        // By default reqwest would obey HTTP_PROXY, repeat some requests, and follow redirects.
+        // By default reqwest would obey HTTP_PROXY, repeat some requests, and follow redirects. With
+        // HTTP/2, one stalled connection would stall every call.
         let mut builder = reqwest::Client::builder()
+            .http1_only()
+            .no_gzip()
+            .no_deflate()
             .no_proxy()
             .retry(reqwest::retry::never())
             .redirect(reqwest::redirect::Policy::none())
