@@ -27,9 +27,9 @@ impl Display for Flaw {
 
 /// Everything that is wrong with `policy`, for a service in this mode.
 pub fn review(policy: &impl Policy, mode: Mode) -> Vec<Flaw> {
-    let mut review = Review { mode, flaws: Vec::new() };
+    let mut review = Review::new(mode);
     policy.review(&mut review);
-    review.flaws
+    review.flaws()
 }
 
 /// A review in progress.
@@ -39,6 +39,16 @@ pub struct Review {
 }
 
 impl Review {
+    /// A review for a service in this mode.
+    pub fn new(mode: Mode) -> Self {
+        Self { mode, flaws: Vec::new() }
+    }
+
+    /// Ends the review.
+    pub fn flaws(self) -> Vec<Flaw> {
+        self.flaws
+    }
+
     /// Reports a flaw.
     pub fn refuse(&mut self, path: &str, problem: impl Display) {
         self.flaws.push(Flaw { path: path.to_owned(), problem: problem.to_string() });

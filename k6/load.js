@@ -1,0 +1,149 @@
+// Three streams of buyers: some look at the seat map, some hold a seat, and some pay.
+//
+// Each stream arrives at a fixed rate, whatever the answers take. With RECORD=1, every request is
+// also printed as a line of JSON, which is what the lab measures.
+
+import { SharedArray } from "k6/data";
+import exec from "k6/execution";
+import http from "k6/http";
+import { SEATS, bookingUrl, holdRequest, load, required } from "./settings.js";
+
+/** @typedef {import("./settings.js").Sale} Sale */
+/** @typedef {{ method: string, url: string, body?: string, key?: string }} Request */
+/** @typedef {{ status: number, code?: string, booking_status?: string, booking?: { id: string, status: string } }} Answer */
+
+/**
+ * One list from the sale, in memory once for all users.
+ *
+ * @param {keyof Sale} list
+ * @returns {string[]}
+ */
+function shared(list) {
+  return new SharedArray(list, () => JSON.parse(open(required("SALE_FILE")))[list]);
+}
+
+const [events, bookings, spareEvents] = [shared("events"), shared("bookings"), shared("spareEvents")];
+
+/** One in this many of the confirms that meet an open breaker is checked afterwards. */
+const RECHECK_EVERY = 10;
+
+/**
+ * @param {string} name
+ * @param {number} rate
+ * @returns {[string, import("k6/options").Scenario]}
+ */
+function stream(name, rate) {
+  // A user is busy until its answer comes or its patience ends. With too few, k6 would drop
+  // requests, and a collapse would look milder than it is.
+  const users = load.users || Math.ceil((rate * load.patienceMs * 1.05) / 1000) + 5;
+  const scenario = {
+    executor: /** @type {const} */ ("constant-arrival-rate"),
+    exec: name,
+    rate,
+    duration: `${load.seconds}s`,
+    preAllocatedVUs: users,
+    gracefulStop: `${load.patienceMs + 5000}ms`,
+  };
+  return [name, scenario];
+}
+
+const rates = { browse: load.browsesPerSecond, hold: load.holdsPerSecond, confirm: load.confirmsPerSecond };
+
+/** @type {import("k6/options").Options} */
+export const options = {
+  scenarios: Object.fromEntries(
+    Object.entries(rates)
+      .filter(([, rate]) => rate > 0)
+      .map(([name, rate]) => stream(name, rate)),
+  ),
+  thresholds: { dropped_iterations: ["count==0"] },
+  systemTags: ["scenario", "name", "status"],
+};
+
+/** @param {object} line */
+function record(line) {
+  if (__ENV.RECORD) {
+    console.log(JSON.stringify(line));
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {Request} request
+ * @returns {Answer & { at_ms: number, took_ms: number }}
+ */
+function send(name, { method, url, body, key }) {
+  /** @type {Record<string, string>} */
+  const headers = { "Content-Type": "application/json", "X-Deadline-Ms": String(load.patienceMs) };
+  if (key) {
+    headers["Idempotency-Key"] = key;
+  }
+  const at_ms = Date.now();
+  const responseType = name === "browse" ? "none" : "text";
+  const response = http.request(method, url, body, { headers, responseType, timeout: load.patienceMs, tags: { name } });
+  const { status, timings } = response;
+  if (status === 0) {
+    return { at_ms, took_ms: Date.now() - at_ms, status, code: "no_answer" };
+  }
+  const took_ms = timings.blocked + timings.duration;
+  const reply = response.body ? JSON.parse(String(response.body)) : {};
+  const booking = reply.id ? { id: reply.id, status: reply.status } : undefined;
+  return { at_ms, took_ms, status, code: reply.code, booking_status: reply.booking_status, booking };
+}
+
+/**
+ * @param {string} name
+ * @param {Request} request
+ * @returns {Answer}
+ */
+function measure(name, request) {
+  const answer = send(name, request);
+  record(Object.assign({ stream: name }, answer));
+  return answer;
+}
+
+/** Tells the lab that the load starts now, so that its faults keep time with it. */
+export function setup() {
+  record({ started_ms: Date.now() });
+}
+
+/** Looks at the seat map of the event that is selling now. */
+export function browse() {
+  const sold = exec.scenario.progress * bookings.length;
+  const event = events[Math.min(Math.floor(sold / SEATS), events.length - 1)];
+  measure("browse", { method: "GET", url: `${bookingUrl}/api/events/${event}/seats` });
+}
+
+/** Holds a free seat, and leaves. */
+export function hold() {
+  measure("hold", holdRequest(spareEvents, exec.scenario.iterationInTest));
+}
+
+/** Pays for one of the prepared bookings, once. */
+export function confirm() {
+  const index = exec.scenario.iterationInTest;
+  const isNth = (/** @type {number} */ n) => n > 0 && index % n === n - 1;
+  const answer = measure("confirm", {
+    method: "POST",
+    url: `${bookingUrl}/api/bookings/${bookings[index]}/confirm`,
+    body: JSON.stringify({ payment_method: isNth(load.declinedEvery) ? "pm_declined" : "pm_ok" }),
+    key: isNth(load.keylessEvery) ? undefined : `buyer-${index}`,
+  });
+  if (answer.code === "circuit_open" && isNth(RECHECK_EVERY)) {
+    recheck(index, answer);
+  }
+}
+
+/**
+ * Checks what a 503 promised: that the booking is pending, and that nobody else can have its seat.
+ * It is recorded as a 200 if so, and as a 409 if not.
+ *
+ * @param {number} index
+ * @param {Answer} refusal
+ */
+function recheck(index, refusal) {
+  const { at_ms, took_ms, booking } = send("recheck", { method: "GET", url: `${bookingUrl}/api/bookings/${bookings[index]}` });
+  const rival = send("recheck", holdRequest(events, index));
+  const isPending = refusal.booking_status === "PAYMENT_PENDING" && booking?.status === "PAYMENT_PENDING";
+  record({ stream: "recheck", at_ms, took_ms, status: isPending && rival.code === "seat_unavailable" ? 200 : 409 });
+}

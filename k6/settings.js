@@ -1,0 +1,62 @@
+// What both scripts read from the environment, and how they call booking.
+
+/**
+ * The events and bookings that prepare.js makes, and load.js uses up. Booking number i has seat
+ * i % SEATS + 1 of event floor(i / SEATS).
+ *
+ * @typedef {{ events: string[], bookings: string[], spareEvents: string[] }} Sale
+ */
+
+/** The seats in each event. */
+export const SEATS = 500;
+
+/**
+ * @param {string} name
+ * @returns {string}
+ */
+export function required(name) {
+  const value = __ENV[name];
+  if (!value) {
+    throw new Error(`${name} is not set. See docs/scenarios.md.`);
+  }
+  return value;
+}
+
+/**
+ * @param {string} name
+ * @param {number} usual
+ * @returns {number}
+ */
+function wholeNumber(name, usual) {
+  const value = Number(__ENV[name] || usual);
+  if (!Number.isInteger(value) || value < 0) {
+    throw new Error(`${name} must be a whole number, 0 or more.`);
+  }
+  return value;
+}
+
+/** The same fields as a scenario's [load] section. */
+export const load = {
+  seconds: wholeNumber("LOAD_SECONDS", 30),
+  browsesPerSecond: wholeNumber("LOAD_BROWSES_PER_S", 100),
+  holdsPerSecond: wholeNumber("LOAD_HOLDS_PER_S", 20),
+  confirmsPerSecond: wholeNumber("LOAD_CONFIRMS_PER_S", 50),
+  patienceMs: wholeNumber("LOAD_PATIENCE_MS", 10000),
+  declinedEvery: wholeNumber("LOAD_DECLINED_EVERY", 0),
+  keylessEvery: wholeNumber("LOAD_KEYLESS_EVERY", 0),
+  users: wholeNumber("LOAD_USERS", 0),
+};
+
+export const bookingUrl = required("BOOKING_URL").replace(/\/+$/, "");
+
+/**
+ * The request that holds seat number `index` of `events`, counting through them in order.
+ *
+ * @param {string[]} events
+ * @param {number} index
+ * @returns {{ method: string, url: string, body: string }}
+ */
+export function holdRequest(events, index) {
+  const wanted = { event_id: events[Math.floor(index / SEATS)], seats: [(index % SEATS) + 1] };
+  return { method: "POST", url: `${bookingUrl}/api/bookings/holds`, body: JSON.stringify(wanted) };
+}

@@ -1,0 +1,88 @@
+//! Where the parts of a chain are, and the secrets that open them.
+
+use std::fmt;
+use std::ops::Index;
+
+use serde::{Deserialize, Serialize};
+
+/// One of the three services.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Service {
+    /// Sells seats
+    Booking,
+    /// Takes payments for booking
+    Payment,
+    /// Plays the card processor
+    #[value(name = "mock-psp")]
+    Psp,
+}
+
+impl Service {
+    /// From the buyer's end of the chain to the far end.
+    pub const ALL: [Self; 3] = [Self::Booking, Self::Payment, Self::Psp];
+
+    /// Its name in files, and the name of its database.
+    pub fn name(self) -> &'static str {
+        ["booking", "payment", "psp"][self as usize]
+    }
+
+    pub(crate) fn policy_path(self) -> &'static str {
+        if self == Self::Psp { "/admin/behaviour" } else { "/admin/policy" }
+    }
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// One value for each service.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PerService<T> {
+    pub booking: T,
+    pub payment: T,
+    pub psp: T,
+}
+
+impl<T> PerService<T> {
+    /// Makes each service's value.
+    pub fn from_fn(mut make: impl FnMut(Service) -> T) -> Self {
+        Self {
+            booking: make(Service::Booking),
+            payment: make(Service::Payment),
+            psp: make(Service::Psp),
+        }
+    }
+}
+
+impl<T> Index<Service> for PerService<T> {
+    type Output = T;
+
+    fn index(&self, service: Service) -> &T {
+        [&self.booking, &self.payment, &self.psp][service as usize]
+    }
+}
+
+/// What `stack.json` holds, but for the process ids. It has no `Debug`, since it holds secrets.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Endpoints {
+    pub booking_url: String,
+    pub payment_url: String,
+    pub psp_url: String,
+    pub toxiproxy_url: String,
+    pub admin_token: String,
+    pub payment_api_key: String,
+    pub psp_api_key: String,
+    pub database_urls: PerService<String>,
+}
+
+impl Endpoints {
+    /// A service's own address, which bypasses Toxiproxy.
+    pub fn url(&self, service: Service) -> &str {
+        [&self.booking_url, &self.payment_url, &self.psp_url][service as usize]
+    }
+}

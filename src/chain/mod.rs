@@ -1,0 +1,91 @@
+//! A running chain, as seen from outside: its admin routes, its metrics and its links.
+//!
+//! Whatever watches or disturbs the services does it through here, so it does not matter who
+//! started them.
+
+mod endpoints;
+mod metrics;
+mod toxiproxy;
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use cascade_service::http::call_log::{Call, Calls};
+use reqwest::{Client, Method, RequestBuilder};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+pub use self::endpoints::{Endpoints, PerService, Service};
+pub use self::metrics::Metrics;
+pub use self::toxiproxy::{Effect, Link, Toxiproxy};
+
+/// Control calls take milliseconds. One that hangs must not hang the lab with it.
+const CONTROL_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A client for one running chain.
+#[derive(Clone)]
+pub struct Chain {
+    pub endpoints: Endpoints,
+    http: Client,
+}
+
+impl Chain {
+    /// A client for the chain at these addresses.
+    pub fn new(endpoints: Endpoints) -> anyhow::Result<Self> {
+        let http =
+            Client::builder().no_proxy().tls_certs_only([]).timeout(CONTROL_TIMEOUT).build()?;
+        Ok(Self { endpoints, http })
+    }
+
+    /// A request to a service, with no token. It bypasses Toxiproxy.
+    pub fn request(&self, method: Method, service: Service, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.endpoints.url(service)))
+    }
+
+    /// A request to a service, with the admin token.
+    pub fn admin(&self, method: Method, service: Service, path: &str) -> RequestBuilder {
+        self.request(method, service, path).bearer_auth(&self.endpoints.admin_token)
+    }
+
+    /// Whether the service says that it is ready.
+    pub async fn is_ready(&self, service: Service) -> bool {
+        json::<IgnoredAny>(self.request(Method::GET, service, "/readyz")).await.is_ok()
+    }
+
+    /// Replaces a service's policy, or the PSP's behaviour.
+    pub async fn configure(&self, service: Service, policy: &impl Serialize) -> anyhow::Result<()> {
+        let request = self.admin(Method::PUT, service, service.policy_path()).json(policy);
+        json::<IgnoredAny>(request).await.with_context(|| format!("cannot configure {service}"))?;
+        Ok(())
+    }
+
+    /// One scrape of a service.
+    pub async fn metrics(&self, service: Service) -> anyhow::Result<Metrics> {
+        let response = self.request(Method::GET, service, "/metrics").send().await?;
+        Ok(Metrics::parse(&response.error_for_status()?.text().await?))
+    }
+
+    /// One page of the calls that payment or the PSP received after call number `after`.
+    pub async fn calls(&self, service: Service, after: u64) -> anyhow::Result<Vec<Call>> {
+        let request = self.admin(Method::GET, service, "/admin/calls").query(&[("after", after)]);
+        Ok(json::<Calls>(request).await?.calls)
+    }
+
+    /// The proxy that the links run through.
+    pub fn toxiproxy(&self) -> Toxiproxy<'_> {
+        Toxiproxy { http: &self.http, url: &self.endpoints.toxiproxy_url }
+    }
+}
+
+/// Sends a request, and reads the JSON of a successful reply.
+pub async fn json<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
+    Ok(succeed(request).await?.json().await?)
+}
+
+async fn succeed(request: RequestBuilder) -> anyhow::Result<reqwest::Response> {
+    let response = request.send().await?;
+    if !response.status().is_success() {
+        bail!("{}: {}", response.status(), response.text().await?.trim());
+    }
+    Ok(response)
+}

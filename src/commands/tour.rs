@@ -1,0 +1,100 @@
+//! What `cascade up` prints: the addresses, and commands that work as pasted. It prints no secret.
+
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::up::STACK_FILE;
+use crate::chain::{Chain, Service, json};
+use crate::stack::{Stack, StateDir};
+
+const SAMPLE_NAME: &str = "Sample show";
+
+pub(super) async fn print(stack: &Stack, folder: &StateDir) -> anyhow::Result<()> {
+    let endpoints = &stack.chain.endpoints;
+    let (booking, toxiproxy) = (&endpoints.booking_url, &endpoints.toxiproxy_url);
+    let first_steps = if stack.service(Service::Booking).is_ok() {
+        purchase(booking, sample_seat(&stack.chain).await?)
+    } else {
+        let settings: String = stack
+            .environment(Service::Booking)
+            .iter()
+            .map(|(name, value)| format!("{name}={value}\n"))
+            .collect();
+        let file = folder.write_private("booking.env", settings.as_bytes())?;
+        format!("Start your booking service with the settings in {}", file.display())
+    };
+    anstream::println!(
+        r#"Cascade Lab is up. Ctrl-C stops it.
+
+  booking    {booking}/docs
+  payment    {payment}/docs
+  mock PSP   {psp}/docs
+  Toxiproxy  {toxiproxy}
+  secrets    {secrets}
+  logs       {logs}
+
+{first_steps}
+
+Delay the PSP's replies by 5 s, and then heal it:
+
+  curl -s {toxiproxy}/proxies/psp/toxics -d '{{"type":"latency","attributes":{{"latency":5000}}}}'
+  curl -s -X POST {toxiproxy}/reset
+"#,
+        payment = endpoints.payment_url,
+        psp = endpoints.psp_url,
+        secrets = folder.path().join(STACK_FILE).display(),
+        logs = stack.state.path().join("logs").display(),
+    );
+    Ok(())
+}
+
+fn purchase(booking: &str, (event, seat): (Uuid, u32)) -> String {
+    let json = "-H 'Content-Type: application/json'";
+    format!(
+        r#"Look at the seats, hold one, and pay for it:
+
+  curl -s {booking}/api/events/{event}/seats
+  ID=$(curl -s {booking}/api/bookings/holds {json} -d '{{"event_id":"{event}","seats":[{seat}]}}' | cut -d'"' -f4)
+  curl -si {booking}/api/bookings/$ID/confirm {json} -H 'Idempotency-Key: try-1' -d '{{"payment_method":"pm_ok"}}'"#
+    )
+}
+
+/// A free seat of the sample event. The event is made if there is none, or if it is sold out.
+async fn sample_seat(chain: &Chain) -> anyhow::Result<(Uuid, u32)> {
+    #[derive(Deserialize)]
+    struct Event {
+        id: Uuid,
+        name: String,
+    }
+    #[derive(Deserialize)]
+    struct Seat {
+        number: u32,
+        status: String,
+    }
+    #[derive(Deserialize)]
+    struct Listing {
+        #[serde(default)]
+        events: Vec<Event>,
+        #[serde(default)]
+        seats: Vec<Seat>,
+    }
+    let get = async |path: &str| {
+        json::<Listing>(chain.request(Method::GET, Service::Booking, path)).await
+    };
+
+    if let Some(sample) =
+        get("/api/events").await?.events.iter().find(|event| event.name == SAMPLE_NAME)
+    {
+        let seats = get(&format!("/api/events/{}/seats", sample.id)).await?.seats;
+        if let Some(free) = seats.iter().find(|seat| seat.status == "AVAILABLE") {
+            return Ok((sample.id, free.number));
+        }
+    }
+    let new =
+        json!({ "name": SAMPLE_NAME, "seat_count": 20, "amount": 150_000, "currency": "VND" });
+    let sample: Event =
+        json(chain.admin(Method::POST, Service::Booking, "/api/events").json(&new)).await?;
+    Ok((sample.id, 1))
+}

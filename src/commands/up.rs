@@ -1,0 +1,84 @@
+//! `cascade up`: the whole stack, in the foreground.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::tour;
+use crate::chain::{Endpoints, PerService, Service};
+use crate::stack::{Blueprint, PortChoice, Process, Stack, StateDir, default_state_dir};
+
+/// The file in the state folder that says where everything is.
+pub const STACK_FILE: &str = "stack.json";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to keep the data, secrets and logs [default: your data folder/cascade-lab]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Listen on any free ports, in place of 8080 and the other usual ones
+    #[arg(long)]
+    free_ports: bool,
+    /// Keep no data. The state folder gets only stack.json
+    #[arg(long)]
+    throw_away: bool,
+    /// Start everything but booking, and write the settings for yours
+    #[arg(long)]
+    own_booking: bool,
+}
+
+#[derive(Serialize)]
+struct StackFile<'a> {
+    #[serde(flatten)]
+    endpoints: &'a Endpoints,
+    pids: &'a PerService<Option<i32>>,
+}
+
+/// `stack.json`, which is there only while the stack is ready.
+struct Announcement<'a>(&'a StateDir);
+
+impl Drop for Announcement<'_> {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(self.0.path().join(STACK_FILE));
+    }
+}
+
+/// Runs until the future is dropped.
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let kept = StateDir::keep(&args.state_dir.map_or_else(default_state_dir, Ok)?)?;
+    // One that a killed lab left behind would tell a reader that this stack is ready.
+    drop(Announcement(&kept));
+    let (state, beside) =
+        if args.throw_away { (StateDir::throw_away()?, Some(kept)) } else { (kept, None) };
+    let ports = if args.free_ports { PortChoice::Free } else { PortChoice::Standard };
+    let program = std::env::current_exe()?;
+    let stack =
+        Stack::start(Blueprint { program, state, ports, own_booking: args.own_booking }).await?;
+
+    let announcement = Announcement(beside.as_ref().unwrap_or(&stack.state));
+    tour::print(&stack, announcement.0).await?;
+    let mut announced = None;
+    loop {
+        let pids =
+            PerService::from_fn(|service| stack.service(service).ok().and_then(Process::pid));
+        let all_there = Service::ALL
+            .iter()
+            .all(|&service| pids[service].is_some() || stack.service(service).is_err());
+        if all_there && announced.as_ref() != Some(&pids) {
+            let file = StackFile { endpoints: &stack.chain.endpoints, pids: &pids };
+            announcement.0.write_private(STACK_FILE, &serde_json::to_vec_pretty(&file)?)?;
+            for service in Service::ALL {
+                if announced
+                    .as_ref()
+                    .is_some_and(|before: &PerService<_>| before[service] != pids[service])
+                {
+                    eprintln!("{service} died, and was started again.");
+                }
+            }
+            announced = Some(pids);
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}

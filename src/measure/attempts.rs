@@ -1,0 +1,64 @@
+//! Retries, as payment saw them arrive. Booking's own word for what it did is not taken.
+
+use std::collections::HashMap;
+
+use cascade_service::http::call_log::Call;
+
+use crate::run::Recording;
+use crate::scenario::{AttemptStat, Window};
+
+pub(super) fn value(recording: &Recording, stat: AttemptStat, window: Window) -> Option<f64> {
+    let confirms = confirms(recording, window);
+    let attempts = || confirms.values().flatten();
+    // Each attempt that was followed by another, with that other.
+    let retried = || confirms.values().flat_map(|attempts| attempts.array_windows::<2>());
+    let is_4xx = |call: &Call| matches!(call.status, Some(400..500));
+    let is_keyless = |call: &Call| call.idempotency_key.is_none();
+
+    let count = match stat {
+        AttemptStat::Most => confirms.values().map(Vec::len).max()?,
+        AttemptStat::Retries => retried().count(),
+        AttemptStat::AnsweredWith4xx => attempts().filter(|call| is_4xx(call)).count(),
+        AttemptStat::RetriesAfter4xx => retried().filter(|[failed, _]| is_4xx(failed)).count(),
+        AttemptStat::KeylessFailures => {
+            attempts().filter(|call| is_keyless(call) && call.status >= Some(500)).count()
+        }
+        AttemptStat::KeylessRetries => retried().filter(|[failed, _]| is_keyless(failed)).count(),
+        AttemptStat::WaitSpread => return wait_spread(confirms.values()),
+        AttemptStat::PspCallsPerConfirm => {
+            let charges = (recording.psp_calls.iter()).filter(|(_, call)| {
+                call.path == "/v1/charges" && confirms.contains_key(&*call.request_id)
+            });
+            return (!confirms.is_empty()).then(|| charges.count() as f64 / confirms.len() as f64);
+        }
+    };
+    Some(count as f64)
+}
+
+/// The attempts of each confirm whose first attempt was in the window, by its request id.
+fn confirms(recording: &Recording, window: Window) -> HashMap<&str, Vec<&Call>> {
+    let mut confirms: HashMap<_, (f64, Vec<_>)> = HashMap::new();
+    for (at_s, call) in
+        recording.payment_calls.iter().filter(|(_, call)| call.path == "/api/payments")
+    {
+        confirms.entry(&*call.request_id).or_insert((*at_s, Vec::new())).1.push(call);
+    }
+    let in_window = confirms.into_iter().filter(|(_, (first_s, _))| window.contains(*first_s));
+    in_window.map(|(id, (_, attempts))| (id, attempts)).collect()
+}
+
+/// Only waits that follow the same status are compared. A 503's `Retry-After` adds a second, and that
+/// would pass for jitter.
+fn wait_spread<'a>(confirms: impl Iterator<Item = &'a Vec<&'a Call>>) -> Option<f64> {
+    let mut extremes: HashMap<_, (f64, f64)> = HashMap::new();
+    for attempts in confirms {
+        if let [first, second, ..] = attempts[..]
+            && let Some(took_ms) = first.took_ms
+        {
+            let wait = second.at_ms as f64 - first.at_ms as f64 - took_ms;
+            let (least, most) = extremes.entry(first.status).or_insert((wait, wait));
+            (*least, *most) = (least.min(wait), most.max(wait));
+        }
+    }
+    extremes.into_values().map(|(least, most)| most - least).reduce(f64::max)
+}

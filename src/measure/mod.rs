@@ -1,0 +1,26 @@
+//! Turns recordings into numbers, and numbers into a verdict.
+
+mod attempts;
+mod outcome;
+mod requests;
+mod series;
+mod signals;
+
+pub use self::outcome::{Check, FaultSpan, Outcome, Reading, VariantOutcome, Verdict};
+pub use self::series::{Point, Series};
+use crate::run::Recording;
+use crate::scenario::{Measure, Window};
+
+/// A measure's value over a window. `None` if there was nothing to measure, as for the latency of no
+/// requests, or the time to an opening that never came.
+pub fn value(recording: &Recording, measure: &Measure, window: Window) -> Option<f64> {
+    match *measure {
+        Measure::Requests(stream, outcome, stat) => {
+            requests::value(recording, stream, outcome, stat, window)
+        }
+        Measure::Signal(signal, stat) => signals::value(recording, signal, stat, window),
+        Measure::Attempts(stat) => attempts::value(recording, stat, window),
+        Measure::SecondsToOpen => signals::seconds_to_open(recording, window),
+        Measure::SecondsToClose => signals::seconds_to_close(recording, window),
+    }
+}

@@ -1,0 +1,147 @@
+//! A scenario's results. This is what `--json` prints, and all that the reports are made from.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Series, series, value};
+use crate::run::Recording;
+use crate::scenario::{Bound, Expectation, Figure, Plan, Protection, Scenario, Variant, Window};
+
+/// Of several verdicts, the one that is last here stands for all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    /// The run itself was unsound, so its figures prove nothing either way.
+    Inconclusive,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub scenario: String,
+    pub title: String,
+    pub summary: String,
+    pub verdict: Verdict,
+    pub variants: Vec<VariantOutcome>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct VariantOutcome {
+    pub name: String,
+    pub summary: String,
+    pub verdict: Verdict,
+    pub doubts: Vec<String>,
+    pub protections: Vec<Protection>,
+    pub faults: Vec<FaultSpan>,
+    pub figures: Vec<Reading>,
+    pub checks: Vec<Check>,
+    pub plan: Plan,
+    pub series: Series,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FaultSpan {
+    pub what: String,
+    #[serde(flatten)]
+    pub window: Window,
+}
+
+/// A number with its name.
+#[derive(Debug, Serialize)]
+pub struct Reading {
+    pub label: String,
+    /// `None` if there was nothing to measure.
+    pub value: Option<f64>,
+    pub unit: &'static str,
+}
+
+/// An expectation, judged. With nothing to measure, it does not hold.
+#[derive(Debug, Serialize)]
+pub struct Check {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub must: Bound,
+    pub holds: bool,
+    pub target: Option<Bound>,
+    pub meets_target: Option<bool>,
+}
+
+impl Outcome {
+    /// Judges the recordings of a scenario's variants, given in the same order.
+    pub fn of(scenario: &Scenario, recordings: &[Recording]) -> Self {
+        let pairs = scenario.variants.iter().zip(recordings);
+        let variants: Vec<_> =
+            pairs.map(|(variant, recording)| VariantOutcome::of(variant, recording)).collect();
+        Self {
+            scenario: scenario.name.clone(),
+            title: scenario.title.clone(),
+            summary: scenario.summary.clone(),
+            verdict: variants
+                .iter()
+                .map(|variant| variant.verdict)
+                .max()
+                .unwrap_or(Verdict::Inconclusive),
+            variants,
+        }
+    }
+}
+
+impl VariantOutcome {
+    fn of(variant: &Variant, recording: &Recording) -> Self {
+        let checks: Vec<_> =
+            variant.expectations.iter().map(|expected| Check::of(expected, recording)).collect();
+        let verdict = if !recording.doubts.is_empty() {
+            Verdict::Inconclusive
+        } else if checks.iter().all(|check| check.holds) {
+            Verdict::Passed
+        } else {
+            Verdict::Failed
+        };
+        let figure = |Figure { label, measure, window }: &Figure| Reading {
+            label: label.clone(),
+            value: window.and_then(|window| value(recording, measure, window)),
+            unit: measure.unit(),
+        };
+        let faults = variant
+            .faults
+            .iter()
+            .map(|fault| FaultSpan { what: fault.what.to_string(), window: fault.window });
+        Self {
+            name: variant.name.clone(),
+            summary: variant.summary.clone(),
+            verdict,
+            doubts: recording.doubts.clone(),
+            protections: variant.plan.protections(),
+            faults: faults.collect(),
+            figures: variant.figures.iter().map(figure).collect(),
+            checks,
+            plan: variant.plan.clone(),
+            series: series::of(recording),
+        }
+    }
+}
+
+impl Check {
+    fn of(
+        Expectation { claim, measure, window, must, target }: &Expectation,
+        recording: &Recording,
+    ) -> Self {
+        let value = value(recording, measure, *window);
+        let passes = |bound: Bound| value.is_some_and(|value| bound.admits(value));
+        Self {
+            reading: Reading { label: claim.clone(), value, unit: measure.unit() },
+            must: *must,
+            holds: passes(*must),
+            target: *target,
+            meets_target: target.map(passes),
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["PASSED", "FAILED", "INCONCLUSIVE"][*self as usize])
+    }
+}

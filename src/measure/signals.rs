@@ -1,0 +1,60 @@
+//! What the services reported about themselves.
+
+use crate::chain::Service;
+use crate::run::{Recording, Sample};
+use crate::scenario::{Signal, SignalStat, Window};
+
+pub(super) fn value(
+    recording: &Recording,
+    signal: &Signal,
+    stat: SignalStat,
+    window: Window,
+) -> Option<f64> {
+    let samples: Vec<_> = recording.signal(signal.service, signal.name).collect();
+    let within = |window: Window| {
+        samples.iter().filter(move |sample| window.contains(sample.at_s)).map(|s| s.value)
+    };
+    let mean =
+        |window| within(window).reduce(|a, b| a + b).map(|sum| sum / within(window).count() as f64);
+    match stat {
+        SignalStat::Min => within(window).reduce(f64::min),
+        SignalStat::Max => within(window).reduce(f64::max),
+        SignalStat::Mean => mean(window),
+        SignalStat::Rise => {
+            Some(mean(window)? - mean(Window { from_s: 0.0, until_s: window.from_s })?)
+        }
+        SignalStat::Increase => steps(&samples, window).map(|(_, step)| step).reduce(|a, b| a + b),
+    }
+}
+
+/// Counted from transitions, since a state can come and go between two samples.
+pub(super) fn seconds_to_open(recording: &Recording, window: Window) -> Option<f64> {
+    let openings: Vec<_> = recording.signal(Service::Booking, "openings").collect();
+    let first = steps(&openings, window).find(|(_, step)| *step > 0.0);
+    first.map(|(at_s, _)| at_s - window.from_s)
+}
+
+/// `None` unless the breaker has opened, has been half-open after each opening, and ends closed.
+pub(super) fn seconds_to_close(recording: &Recording, window: Window) -> Option<f64> {
+    let latest_first = |name| {
+        recording
+            .signal(Service::Booking, name)
+            .rev()
+            .filter(move |sample| sample.at_s < window.until_s)
+    };
+    let openings = latest_first("openings").next()?.value;
+    if openings == 0.0 || latest_first("half_openings").next()?.value < openings {
+        return None;
+    }
+    let closed_since = latest_first("breaker").take_while(|state| state.value == 0.0).last()?;
+    Some((closed_since.at_s - window.from_s).max(0.0))
+}
+
+/// How much a counter rose at each sample in the window. A fall is a restart, from 0.
+fn steps(samples: &[&Sample], window: Window) -> impl Iterator<Item = (f64, f64)> {
+    samples.array_windows().filter(move |[_, now]| window.contains(now.at_s)).map(
+        |[before, now]| {
+            (now.at_s, if now.value < before.value { now.value } else { now.value - before.value })
+        },
+    )
+}

@@ -1,0 +1,10 @@
+//! An outcome for people: tables for the terminal, and one self-contained HTML page.
+
+mod charts;
+mod page;
+mod plot;
+mod terminal;
+mod wording;
+
+pub use self::page::html;
+pub use self::terminal::tables;

@@ -1,0 +1,132 @@
+//! Draws one chart of one variant, as SVG. Only numbers and our own labels go into it.
+
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::charts::{Chart, STYLES, Scale};
+use crate::measure::{Outcome, Point, VariantOutcome};
+
+const HEIGHT: u32 = 170;
+const INK: RGBColor = RGBColor(70, 78, 90);
+const GRID: RGBColor = RGBColor(226, 229, 234);
+const FAULT: RGBColor = RGBColor(200, 30, 30);
+
+/// The variants of an outcome share both axes, so that their charts can be compared by eye.
+pub(super) fn svg(
+    chart: &Chart,
+    variant: &VariantOutcome,
+    outcome: &Outcome,
+) -> anyhow::Result<String> {
+    let width = if outcome.variants.len() == 1 { 1_140 } else { 560 };
+    let seconds =
+        outcome.variants.iter().map(|variant| variant.plan.load.seconds).max().unwrap_or(1);
+    let highest =
+        outcome.variants.iter().map(|variant| highest(chart, variant)).fold(0.0, f64::max);
+    let (bottom, top, ticks) = y_axis(chart.scale, highest);
+    let font = || ("sans-serif", 15).into_font().color(&INK);
+
+    let mut svg = String::new();
+    let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
+    let mut plot = (ChartBuilder::on(&area)
+        .margin(8)
+        .margin_right(16)
+        .x_label_area_size(22)
+        .y_label_area_size(62))
+    .build_cartesian_2d(0.0..f64::from(seconds), bottom..top)?;
+    (plot
+        .configure_mesh()
+        .disable_mesh()
+        .y_labels(0)
+        .x_labels(8)
+        .axis_style(GRID)
+        .label_style(font()))
+    .x_label_formatter(&|at_s| format!("{at_s} s"))
+    .draw()?;
+
+    let level = |y: f64| [(0.0, y), (f64::from(seconds), y)];
+    let label = |at: Point, offset, text: String, anchor| {
+        let (x, y) = plot.backend_coord(&at);
+        area.draw(&Text::new(text, (x + offset, y), font().pos(anchor)))
+    };
+    for &tick in &ticks {
+        label((0.0, tick), -6, tick_label(chart.scale, tick), Pos::new(HPos::Right, VPos::Center))?;
+    }
+    let limit = (chart.limit)(&variant.plan);
+    if let Some(limit) = limit {
+        label(
+            (seconds.into(), limit.into()),
+            0,
+            format!("limit {limit}"),
+            Pos::new(HPos::Right, VPos::Bottom),
+        )?;
+    }
+    for fault in &variant.faults {
+        label((fault.window.from_s, top), 4, "fault".to_owned(), Pos::new(HPos::Left, VPos::Top))?;
+    }
+
+    plot.draw_series(ticks.iter().map(|&tick| PathElement::new(level(tick), GRID)))?;
+    plot.draw_series(variant.faults.iter().map(|fault| {
+        Rectangle::new(
+            [(fault.window.from_s, bottom), (fault.window.until_s, top)],
+            FAULT.mix(0.08).filled(),
+        )
+    }))?;
+    plot.draw_series(limit.map(|limit| PathElement::new(level(limit.into()), INK)))?;
+    for (&(series, _), style) in chart.lines.iter().zip(&STYLES) {
+        let points = shaped(chart.scale, &variant.series[series]);
+        let pen = RGBColor(style.rgb.0, style.rgb.1, style.rgb.2).stroke_width(2);
+        match style.dash {
+            None => plot.draw_series(LineSeries::new(points, pen))?,
+            Some((dash, gap)) => plot.draw_series(DashedLineSeries::new(points, dash, gap, pen))?,
+        };
+    }
+    area.present()?;
+    drop(plot);
+    drop(area);
+    Ok(svg)
+}
+
+fn highest(chart: &Chart, variant: &VariantOutcome) -> f64 {
+    let values = chart
+        .lines
+        .iter()
+        .flat_map(|(series, _)| &variant.series[*series])
+        .map(|(_, value)| *value);
+    values.chain((chart.limit)(&variant.plan).map(f64::from)).fold(0.0, f64::max)
+}
+
+/// The bottom and top of the axis, and its ticks. Latency is drawn as its logarithm.
+fn y_axis(scale: Scale, highest: f64) -> (f64, f64, Vec<f64>) {
+    match scale {
+        Scale::BreakerStates => (-0.2, 2.5, vec![0.0, 1.0, 2.0]),
+        Scale::Latency => {
+            let top = highest.max(1_000.0).log10() + 0.5;
+            (-0.3, top, (0..=top as u8).map(f64::from).collect())
+        }
+        Scale::Linear => {
+            let top = highest.max(4.0) * 1.2;
+            (-top / 50.0, top, RangedCoordf64::from(0.0..top).key_points(5))
+        }
+    }
+}
+
+fn tick_label(scale: Scale, tick: f64) -> String {
+    match scale {
+        Scale::BreakerStates => ["closed", "open", "half-open"][tick as usize].to_owned(),
+        Scale::Latency if tick < 3.0 => format!("{} ms", 10u32.pow(tick as u32)),
+        Scale::Latency => format!("{} s", 10u32.pow(tick as u32 - 3)),
+        Scale::Linear => tick.to_string(),
+    }
+}
+
+fn shaped(scale: Scale, points: &[Point]) -> Vec<Point> {
+    match scale {
+        Scale::Linear => points.to_vec(),
+        Scale::Latency => points.iter().map(|&(at_s, ms)| (at_s, ms.max(0.5).log10())).collect(),
+        // A state holds until the next sample, and has no values in between.
+        Scale::BreakerStates => {
+            points.array_windows().flat_map(|&[now, next]| [now, (next.0, now.1)]).collect()
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The tables that a run ends with.
+
+use comfy_table::presets::NOTHING;
+use comfy_table::{CellAlignment, Table, TableComponent};
+
+use super::wording;
+use crate::measure::Outcome;
+
+/// Each variant's checks, then the variants side by side, then the verdict.
+pub fn tables(outcome: &Outcome) -> String {
+    let mut parts = Vec::new();
+    for variant in &outcome.variants {
+        let rows = variant.checks.iter().map(|check| wording::check(check).into());
+        parts.push(table(wording::check_headings(variant).into(), rows));
+        parts.extend(variant.doubts.iter().map(|doubt| format!("Unsound: {doubt}")));
+    }
+    let names = outcome.variants.iter().map(|variant| variant.name.as_str());
+    let rows = wording::side_by_side(outcome)
+        .map(|(label, values)| [vec![label.to_owned()], values].concat());
+    parts.push(table([""].into_iter().chain(names).collect(), rows));
+    parts.push(format!("{}: {}.", outcome.verdict, wording::verdict(outcome.verdict)));
+    format!("\n{}", parts.join("\n\n"))
+}
+
+fn table(headings: Vec<&str>, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_preset(NOTHING).set_style(TableComponent::HeaderLines, '-');
+    table
+        .set_style(TableComponent::MiddleHeaderIntersections, '-')
+        .set_header(headings)
+        .add_rows(rows);
+    table
+        .column_iter_mut()
+        .skip(1)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table.trim_fmt()
+}

@@ -1,0 +1,62 @@
+//! How values are written, in the tables and on the page alike.
+
+use crate::measure::{Check, Outcome, Reading, VariantOutcome, Verdict};
+use crate::scenario::Bound;
+
+/// Enough digits to tell a value from a bound that it has just missed.
+pub(super) fn value(reading: &Reading) -> String {
+    let Some(value) = reading.value else { return "none".to_owned() };
+    let decimals = match value.abs() {
+        size if size >= 100.0 || size.fract() == 0.0 => 0,
+        size if size >= 1.0 && reading.unit != "%" => 1,
+        _ => 2,
+    };
+    with_unit(format!("{value:.decimals$}"), reading.unit)
+}
+
+/// A check as the cells of a row: claim, measured, must hold, result, target.
+pub(super) fn check(check: &Check) -> [String; 5] {
+    let bound = |bound: Bound| with_unit(bound.to_string(), check.reading.unit);
+    let met = if check.meets_target == Some(true) { "met" } else { "missed" };
+    [
+        check.reading.label.clone(),
+        value(&check.reading),
+        bound(check.must),
+        (if check.holds { "holds" } else { "FAILS" }).to_owned(),
+        check.target.map_or_else(String::new, |target| format!("{}, {met}", bound(target))),
+    ]
+}
+
+/// The headings of those cells. The last is empty if no check has a target.
+pub(super) fn check_headings(variant: &VariantOutcome) -> [&str; 5] {
+    let has_targets = variant.checks.iter().any(|check| check.target.is_some());
+    [&variant.name, "measured", "must hold", "result", if has_targets { "target" } else { "" }]
+}
+
+/// The side-by-side table: each figure's label, and its reading in every variant.
+pub(super) fn side_by_side(outcome: &Outcome) -> impl Iterator<Item = (&str, Vec<String>)> {
+    let labels = outcome
+        .variants
+        .iter()
+        .take(1)
+        .flat_map(|first| &first.figures)
+        .map(|figure| &*figure.label);
+    let readings =
+        |row: usize| outcome.variants.iter().map(|variant| value(&variant.figures[row])).collect();
+    labels.enumerate().map(move |(row, label)| (label, readings(row)))
+}
+
+pub(super) fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Passed => "every variant did what the scenario expects",
+        Verdict::Failed => "a variant did not do what the scenario expects",
+        Verdict::Inconclusive => "the run itself was unsound, so its figures prove nothing",
+    }
+}
+
+fn with_unit(number: String, unit: &str) -> String {
+    match unit {
+        "" | "%" | "/s" => number + unit,
+        _ => format!("{number} {unit}"),
+    }
+}

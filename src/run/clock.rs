@@ -1,0 +1,35 @@
+//! A run's time: seconds since its load began.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use tokio::time::{Instant, sleep_until};
+
+/// k6 and the services stamp their records with the wall clock, which is the only one that they
+/// share with us. Our own waits use the monotonic one.
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    started_ms: u64,
+    started: Instant,
+}
+
+impl Clock {
+    /// A clock whose zero was at this many milliseconds since 1970.
+    pub(super) fn started_at(started_ms: u64) -> Self {
+        let zero = UNIX_EPOCH + Duration::from_millis(started_ms);
+        let since = SystemTime::now().duration_since(zero).unwrap_or_default();
+        Self { started_ms, started: Instant::now().checked_sub(since).unwrap_or_else(Instant::now) }
+    }
+
+    pub(super) fn now_s(self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    /// The run's time at a wall-clock stamp.
+    pub(super) fn at_s(self, stamp_ms: u64) -> f64 {
+        (stamp_ms as f64 - self.started_ms as f64) / 1e3
+    }
+
+    pub(super) async fn until(self, at_s: f64) {
+        sleep_until(self.started + Duration::from_secs_f64(at_s)).await;
+    }
+}

@@ -1,0 +1,114 @@
+//! Switches each fault on and off on time, and checks that it really began and really ended. A fault
+//! that does nothing would let any design pass.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use cascade_mock_psp::Behaviour;
+use cascade_resilience::millis;
+use futures_util::future::join_all;
+use nix::sys::signal::Signal;
+use tokio::time::timeout;
+
+use super::Recording;
+use super::clock::Clock;
+use crate::chain::{Chain, Effect, Link, Service};
+use crate::scenario::{Disturbance, Fault, Variant};
+use crate::stack::Stack;
+
+/// A healthy link or service answers in a millisecond, so this much silence is the fault's doing.
+const SILENCE: Duration = Duration::from_millis(300);
+/// How long a link may take to carry a request again.
+const RECOVERY: Duration = Duration::from_secs(3);
+
+pub(super) async fn inject(
+    stack: &Stack,
+    variant: &Variant,
+    clock: Clock,
+    recording: &RefCell<Recording>,
+) {
+    let play = async |fault: &Fault| {
+        clock.until(fault.window.from_s).await;
+        let end = clock.until(fault.window.until_s);
+        let played = match fault.what {
+            Disturbance::Link(link, effect) => break_link(&stack.chain, link, effect, end).await,
+            Disturbance::Psp(behaviour, _) => {
+                misbehave(&stack.chain, behaviour, variant.plan.psp, end).await
+            }
+            Disturbance::Kill(service) | Disturbance::Freeze(service) => {
+                stop(stack, service, &fault.what, end).await
+            }
+        };
+        if let Err(cause) = played {
+            recording
+                .borrow_mut()
+                .doubt(format!("the fault \"{}\" went wrong: {cause:#}", fault.what));
+        }
+    };
+    join_all(variant.faults.iter().map(play)).await;
+}
+
+async fn break_link(
+    chain: &Chain,
+    link: Link,
+    effect: Effect,
+    end: impl Future,
+) -> anyhow::Result<()> {
+    let toxiproxy = chain.toxiproxy();
+    let entrance = toxiproxy.entrance(link).await?;
+    toxiproxy.start(link, effect).await?;
+    let silence = match effect {
+        Effect::LateReplies(ms) | Effect::LateRequests(ms) => millis(ms).mul_f64(0.8).min(SILENCE),
+        _ => SILENCE,
+    };
+    let took_hold = !toxiproxy.carries(&entrance, silence).await;
+    end.await;
+    toxiproxy.end(link, effect).await.context("it may not have ended")?;
+    ensure!(took_hold, "it did not take hold");
+    ensure!(toxiproxy.carries(&entrance, RECOVERY).await, "the link did not recover");
+    Ok(())
+}
+
+async fn misbehave(
+    chain: &Chain,
+    faulty: Behaviour,
+    usual: Behaviour,
+    end: impl Future,
+) -> anyhow::Result<()> {
+    let kinds = [
+        ("error", faulty.error_rate > usual.error_rate),
+        ("lost_reply", faulty.lost_reply_rate > usual.lost_reply_rate),
+        ("delay", faulty.latency_ms > usual.latency_ms),
+    ];
+    chain.configure(Service::Psp, &faulty).await?;
+    let before = chain.metrics(Service::Psp).await?;
+    end.await;
+    let after = chain.metrics(Service::Psp).await?;
+    chain.configure(Service::Psp, &usual).await.context("it may not have ended")?;
+    for (kind, _) in kinds.into_iter().filter(|(_, expected)| *expected) {
+        let [before, after] =
+            [&before, &after].map(|metrics| metrics.sum("psp_mischief_total", &[("kind", kind)]));
+        ensure!(after > before, "it did not take hold: no call met a {kind}");
+    }
+    Ok(())
+}
+
+async fn stop(
+    stack: &Stack,
+    service: Service,
+    how: &Disturbance,
+    end: impl Future,
+) -> anyhow::Result<()> {
+    let process = stack.service(service)?;
+    match how {
+        Disturbance::Kill(_) => process.halt(Signal::SIGKILL),
+        _ => process.signal(Signal::SIGSTOP),
+    }
+    let took_hold = timeout(SILENCE, stack.chain.is_ready(service)).await != Ok(true);
+    end.await;
+    process.resume();
+    process.signal(Signal::SIGCONT);
+    ensure!(took_hold, "it did not take hold");
+    process.ready(async || stack.chain.is_ready(service).await).await
+}

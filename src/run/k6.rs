@@ -1,0 +1,157 @@
+//! Runs the scripts in `k6/`, and reads what each request saw from their output.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use cascade_service::policy::fields;
+use cascade_service::settings::variable_for;
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStderr, Command};
+use tokio::time::timeout;
+
+use super::clock::Clock;
+use super::{Recording, Request};
+use crate::scenario::{Load, Stream};
+use crate::stack::Stack;
+use crate::tools::{Tool, locate};
+
+static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/k6");
+
+/// k6 sets up thousands of users before it starts, and waits for the last answers before it ends.
+const OVERHEAD: Duration = Duration::from_secs(120);
+
+/// k6, set up for one load on one stack.
+pub(super) struct K6<'a> {
+    stack: &'a Stack,
+    load: &'a Load,
+    program: PathBuf,
+    folder: TempDir,
+}
+
+/// A load in progress. Dropping it ends k6.
+pub(super) struct Running {
+    pub(super) clock: Clock,
+    output: Output,
+    most_time: Duration,
+}
+
+struct Output {
+    child: Child,
+    lines: Lines<BufReader<ChildStderr>>,
+    /// The first thing that k6 said which was not a record. It is the likeliest cause of a failure.
+    complaint: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Line {
+    Request { stream: Stream, at_ms: u64, took_ms: f64, status: u16, code: Option<String> },
+    Start { started_ms: u64 },
+}
+
+impl<'a> K6<'a> {
+    pub(super) async fn new(stack: &'a Stack, load: &'a Load) -> anyhow::Result<Self> {
+        let folder = TempDir::with_prefix_in("k6-", stack.state.path())?;
+        SCRIPTS.extract(folder.path()).context("cannot write out the k6 scripts")?;
+        Ok(Self { stack, load, program: locate(Tool::K6).await?, folder })
+    }
+
+    /// Prepares the sale, and returns as the first request goes out.
+    pub(super) async fn start(&self) -> anyhow::Result<Running> {
+        self.spawn("prepare.js".as_ref())?
+            .finish()
+            .await
+            .context("the sale could not be prepared")?;
+
+        let script = if self.load.script.is_empty() { "load.js" } else { &self.load.script };
+        let mut output = self.spawn(script.as_ref())?;
+        let first =
+            timeout(OVERHEAD, output.next()).await.context("k6 did not start the load")??;
+        let Some(Line::Start { started_ms }) = first else {
+            output.finish().await?;
+            bail!("the k6 script did not record its start");
+        };
+        let most_time = Duration::from_secs(self.load.seconds.into()) + 2 * OVERHEAD;
+        Ok(Running { clock: Clock::started_at(started_ms), output, most_time })
+    }
+
+    fn spawn(&self, script: &Path) -> anyhow::Result<Output> {
+        let endpoints = &self.stack.chain.endpoints;
+        let mut command = Command::from(self.stack.command(&self.program));
+        // An empty address keeps k6's own API from listening.
+        command
+            .args(["run", "--no-usage-report", "--quiet", "--address=", "--log-format=raw"])
+            .arg(script);
+        for (path, value) in fields(self.load) {
+            command.env(variable_for(&format!("load.{path}")), value.to_string());
+        }
+        let mut child = (command.current_dir(self.folder.path()).env("HOME", self.folder.path()))
+            .envs([
+                ("BOOKING_URL", &endpoints.booking_url),
+                ("ADMIN_TOKEN", &endpoints.admin_token),
+            ])
+            .env("SALE_FILE", self.folder.path().join("sale.json"))
+            .env("RECORD", "1")
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .context("cannot start k6")?;
+        let lines = BufReader::new(child.stderr.take().context("k6's output is piped")?).lines();
+        Ok(Output { child, lines, complaint: None })
+    }
+}
+
+impl Running {
+    /// Records requests until the load ends.
+    pub(super) async fn collect(&mut self, recording: &RefCell<Recording>) -> anyhow::Result<()> {
+        let collect = async {
+            while let Some(line) = self.output.next().await? {
+                if let Line::Request { stream, at_ms, took_ms, status, code } = line {
+                    let at_s = self.clock.at_s(at_ms);
+                    recording.borrow_mut().requests.push(Request {
+                        stream,
+                        at_s,
+                        took_ms,
+                        status,
+                        code,
+                    });
+                }
+            }
+            self.output.finish().await
+        };
+        timeout(self.most_time, collect).await.context("k6 did not end")?
+    }
+}
+
+impl Output {
+    async fn next(&mut self) -> anyhow::Result<Option<Line>> {
+        while let Some(text) = self.lines.next_line().await? {
+            match serde_json::from_str(&text) {
+                Ok(line) => return Ok(Some(line)),
+                // A request that gets no answer is a result, and the script records it as one.
+                Err(_) if text.starts_with("Request Failed") => {}
+                Err(_) => _ = self.complaint.get_or_insert(text),
+            }
+        }
+        Ok(None)
+    }
+
+    /// k6 exits with 0 after a script has thrown, so what it said matters as much as its status.
+    async fn finish(&mut self) -> anyhow::Result<()> {
+        while self.next().await?.is_some() {}
+        let status = self.child.wait().await?;
+        let complaint = self.complaint.take().unwrap_or_default();
+        ensure!(
+            status.success() && !complaint.contains("Error"),
+            "k6 failed ({status}): {complaint}"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! Everything that was seen during one variant's run. Times are seconds since the load began.
+
+use cascade_service::http::call_log::Call;
+
+use crate::chain::Service;
+use crate::scenario::{Load, Signal, Stream};
+
+/// The raw material of every measure.
+#[derive(Debug, Default)]
+pub struct Recording {
+    /// How long the load ran.
+    pub seconds: u32,
+    pub requests: Vec<Request>,
+    pub samples: Vec<Sample>,
+    /// The calls that reached payment, each with its time.
+    pub payment_calls: Vec<(f64, Call)>,
+    pub psp_calls: Vec<(f64, Call)>,
+    /// Why the run itself cannot be trusted. With any of these it is inconclusive.
+    pub doubts: Vec<String>,
+}
+
+/// One request, as its buyer saw it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub stream: Stream,
+    pub at_s: f64,
+    /// With the wait for a connection and for a slot.
+    pub took_ms: f64,
+    /// 0 if there was no answer.
+    pub status: u16,
+    pub code: Option<String>,
+}
+
+/// One reading of one signal.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub signal: &'static Signal,
+    pub at_s: f64,
+    pub value: f64,
+}
+
+impl Request {
+    /// When the answer came, or the buyer gave up.
+    pub fn finished_s(&self) -> f64 {
+        self.at_s + self.took_ms / 1e3
+    }
+}
+
+impl Recording {
+    pub(super) fn new(seconds: u32) -> Self {
+        Self { seconds, ..Self::default() }
+    }
+
+    /// The samples of one signal, oldest first.
+    pub fn signal(&self, service: Service, name: &str) -> impl DoubleEndedIterator<Item = &Sample> {
+        self.samples
+            .iter()
+            .filter(move |sample| (sample.signal.service, sample.signal.name) == (service, name))
+    }
+
+    pub(super) fn doubt(&mut self, reason: String) {
+        self.doubts.push(reason);
+    }
+
+    /// k6 carries on after a script throws, and after it drops an iteration. Either way the load was
+    /// lighter than the file says.
+    pub(super) fn check_complete(&mut self, load: &Load) {
+        for (stream, rate) in load.rates() {
+            let planned = (rate * load.seconds) as usize;
+            let made = self.requests.iter().filter(|request| request.stream == stream).count();
+            // The last few can fall after the end, on a busy machine.
+            let slack = rate as usize / 10;
+            if made + slack < planned {
+                let name = format!("{stream:?}").to_lowercase();
+                self.doubt(format!("only {made} of {planned} {name} requests were made"));
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a variant must show, and the figures that are put side by side.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::mistakes::Proofreader;
+use super::window::{During, Timeline};
+use super::{Measure, Window};
+
+/// The side-by-side table of a scenario that names no figures of its own: the harm, then the price.
+const USUAL_FIGURES: [(&str, &str, &str); 9] = [
+    ("Seat maps served within 300 ms, during the fault", "browse.prompt.percent", "fault"),
+    ("Seat map p99, during the fault", "browse.p99_ms", "fault"),
+    ("Most busy slots", "booking.busy_slots.max", "all"),
+    ("Seats sold while the fault lasted", "confirm.served.finished", "fault"),
+    ("Confirms turned away with a 503", "confirm.503.count", "all"),
+    ("Seats sold in the whole run", "confirm.served.count", "all"),
+    ("Hold p99, during the fault", "hold.p99_ms", "fault"),
+    ("Longest confirm", "confirm.max_ms", "all"),
+    ("Requests that got no answer in time", "requests.no_answer.count", "all"),
+];
+
+/// A measurement with a name for people.
+#[derive(Clone, Debug)]
+pub struct Figure {
+    pub label: String,
+    pub measure: Measure,
+    /// `None` if this variant has no such window, as a control with no fault has not.
+    pub window: Option<Window>,
+}
+
+/// A claim about a variant, and the measurement that decides it.
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    pub claim: String,
+    pub measure: Measure,
+    pub window: Window,
+    pub must: Bound,
+    /// A stricter bound, which is reported but decides nothing.
+    pub target: Option<Bound>,
+}
+
+/// The values that pass.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    Below(f64),
+    AtMost(f64),
+    AtLeast(f64),
+    Above(f64),
+}
+
+impl Bound {
+    /// Whether `value` passes.
+    pub fn admits(self, value: f64) -> bool {
+        match self {
+            Self::Below(limit) => value < limit,
+            Self::AtMost(limit) => value <= limit,
+            Self::AtLeast(limit) => value >= limit,
+            Self::Above(limit) => value > limit,
+        }
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Below(limit) => write!(f, "< {limit}"),
+            Self::AtMost(limit) => write!(f, "<= {limit}"),
+            Self::AtLeast(limit) => write!(f, ">= {limit}"),
+            Self::Above(limit) => write!(f, "> {limit}"),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FigureEntry {
+    label: String,
+    measure: Measure,
+    during: Option<During>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ExpectationEntry {
+    claim: String,
+    measure: Measure,
+    during: Option<During>,
+    below: Option<f64>,
+    at_most: Option<f64>,
+    at_least: Option<f64>,
+    above: Option<f64>,
+    target: Option<f64>,
+}
+
+pub(super) fn figures(
+    entries: Option<&[FigureEntry]>,
+    timeline: &Timeline,
+    proofreader: &mut Proofreader,
+) -> Vec<Figure> {
+    let Some(entries) = entries else {
+        let usual = |(label, measure, during): (&str, &str, &str)| Figure {
+            label: label.to_owned(),
+            measure: measure.to_owned().try_into().expect("the usual measures exist"),
+            window: timeline.window(Some(&During::Name(during.to_owned()))).ok(),
+        };
+        return USUAL_FIGURES.map(usual).into();
+    };
+    let figure = |(index, entry): (usize, &FigureEntry)| {
+        let window = timeline.window(entry.during.as_ref());
+        if let (Err(problem), false) = (&window, timeline.faults.is_empty()) {
+            proofreader.note(&format!("figure.{index}.during"), problem);
+        }
+        Figure { label: entry.label.clone(), measure: entry.measure.clone(), window: window.ok() }
+    };
+    entries.iter().enumerate().map(figure).collect()
+}
+
+pub(super) fn read(
+    at: &str,
+    entries: &[ExpectationEntry],
+    timeline: &Timeline,
+    proofreader: &mut Proofreader,
+) -> Vec<Expectation> {
+    if entries.is_empty() {
+        proofreader.note(at, "a variant needs at least one expectation, or it could never fail");
+    }
+    let expectation = |(index, entry): (usize, &ExpectationEntry)| {
+        let window = timeline.window(entry.during.as_ref());
+        let window =
+            window.map_err(|problem| proofreader.note(&format!("{at}.{index}.during"), problem));
+        let Some((must, target)) = entry.bounds() else {
+            let problem =
+                "an expectation needs exactly one of `below`, `at_most`, `at_least` and `above`";
+            proofreader.note(&format!("{at}.{index}"), problem);
+            return None;
+        };
+        Some(Expectation {
+            claim: entry.claim.clone(),
+            measure: entry.measure.clone(),
+            window: window.ok()?,
+            must,
+            target,
+        })
+    };
+    entries.iter().enumerate().filter_map(expectation).collect()
+}
+
+impl ExpectationEntry {
+    fn bounds(&self) -> Option<(Bound, Option<Bound>)> {
+        let (kind, limit): (fn(f64) -> Bound, f64) =
+            match (self.below, self.at_most, self.at_least, self.above) {
+                (Some(limit), None, None, None) => (Bound::Below, limit),
+                (None, Some(limit), None, None) => (Bound::AtMost, limit),
+                (None, None, Some(limit), None) => (Bound::AtLeast, limit),
+                (None, None, None, Some(limit)) => (Bound::Above, limit),
+                _ => return None,
+            };
+        Some((kind(limit), self.target.map(kind)))
+    }
+}

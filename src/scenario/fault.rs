@@ -1,0 +1,179 @@
+//! The faults on a scenario's timeline.
+
+use std::fmt;
+
+use cascade_mock_psp::Behaviour;
+use cascade_service::policy::{self, Mode};
+use serde::Deserialize;
+use toml::Table;
+
+use super::mistakes::Proofreader;
+use super::{Plan, Window};
+use crate::chain::{Effect, Link, Service};
+
+/// One thing that goes wrong for a while.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// What expectations call it, in `during`.
+    pub name: String,
+    pub window: Window,
+    pub what: Disturbance,
+}
+
+/// What goes wrong.
+#[derive(Clone, Debug)]
+pub enum Disturbance {
+    Link(Link, Effect),
+    /// The PSP behaves like this. The text lists what is different.
+    Psp(Behaviour, String),
+    /// `kill -9`, and a new start when the fault ends.
+    Kill(Service),
+    /// SIGSTOP, and SIGCONT when the fault ends.
+    Freeze(Service),
+}
+
+impl Disturbance {
+    /// Two faults cannot have the same target at the same time.
+    fn target(&self) -> String {
+        match self {
+            Self::Link(link, _) => format!("the {link} link"),
+            Self::Psp(..) => Service::Psp.to_string(),
+            Self::Kill(service) | Self::Freeze(service) => service.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Disturbance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Link(link, effect) => write!(f, "the {link} link {effect}"),
+            Self::Psp(_, changes) => write!(f, "the PSP has {changes}"),
+            Self::Kill(service) => write!(f, "{service} is killed"),
+            Self::Freeze(service) => write!(f, "{service} is frozen"),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FaultEntry {
+    name: Option<String>,
+    from_s: f64,
+    until_s: f64,
+    link: Option<Link>,
+    effect: Option<EffectName>,
+    delay_ms: Option<u32>,
+    psp: Option<Table>,
+    kill: Option<Service>,
+    freeze: Option<Service>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum EffectName {
+    LateReplies,
+    LateRequests,
+    LostReplies,
+    LostRequests,
+    Reset,
+    Refused,
+}
+
+pub(super) fn read(
+    at: &str,
+    entries: &[FaultEntry],
+    plan: &Plan,
+    proofreader: &mut Proofreader,
+) -> Vec<Fault> {
+    let mut faults: Vec<Fault> = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        match entry.fault(plan, &faults) {
+            Ok(fault) => faults.push(fault),
+            Err((key, problem)) => proofreader.note(&format!("{at}.{index}.{key}"), problem),
+        }
+    }
+    faults.sort_by(|a, b| a.window.from_s.total_cmp(&b.window.from_s));
+    faults
+}
+
+/// The key at fault, and what is wrong with it.
+type Mistake = (String, String);
+
+fn mistake<T>(key: &str, problem: impl fmt::Display) -> Result<T, Mistake> {
+    Err((key.to_owned(), problem.to_string()))
+}
+
+impl FaultEntry {
+    fn fault(&self, plan: &Plan, earlier: &[Fault]) -> Result<Fault, Mistake> {
+        let window = Window::within(self.from_s, self.until_s, plan.load.seconds)
+            .or_else(|p| mistake("until_s", p))?;
+        let (name, what) =
+            (self.name.clone().unwrap_or_else(|| "fault".to_owned()), self.disturbance(plan)?);
+        if earlier.iter().any(|other| other.name == name)
+            || ["before", "after", "all"].contains(&&*name)
+        {
+            return mistake(
+                "name",
+                format!("`{name}` is taken: give this fault a `name` of its own"),
+            );
+        }
+        if earlier
+            .iter()
+            .any(|other| other.what.target() == what.target() && other.window.touches(window))
+        {
+            return mistake(
+                "from_s",
+                format!("{} has another fault then: leave a gap between them", what.target()),
+            );
+        }
+        Ok(Fault { name, window, what })
+    }
+
+    fn disturbance(&self, plan: &Plan) -> Result<Disturbance, Mistake> {
+        if self.link.is_none() && (self.effect.is_some() || self.delay_ms.is_some()) {
+            return mistake("effect", "`effect` and `delay_ms` need a `link`");
+        }
+        match (self.link, &self.psp, self.kill, self.freeze) {
+            (Some(link), None, None, None) => Ok(Disturbance::Link(link, self.effect()?)),
+            (None, Some(changes), None, None) => misbehaviour(plan.psp, changes),
+            (None, None, Some(service), None) => Ok(Disturbance::Kill(service)),
+            (None, None, None, Some(service)) => Ok(Disturbance::Freeze(service)),
+            _ => mistake("", "a fault needs exactly one of `link`, `psp`, `kill` and `freeze`"),
+        }
+    }
+
+    fn effect(&self) -> Result<Effect, Mistake> {
+        use EffectName::*;
+        match (self.effect, self.delay_ms) {
+            (None, _) => mistake("link", "a fault on a link needs an `effect`"),
+            (Some(LateReplies), Some(ms @ 1..=600_000)) => Ok(Effect::LateReplies(ms)),
+            (Some(LateRequests), Some(ms @ 1..=600_000)) => Ok(Effect::LateRequests(ms)),
+            (Some(LateReplies | LateRequests), _) => {
+                mistake("delay_ms", "this effect needs a `delay_ms` from 1 to 600000")
+            }
+            (Some(_), Some(_)) => {
+                mistake("delay_ms", "only `late-replies` and `late-requests` have a `delay_ms`")
+            }
+            (Some(LostReplies), None) => Ok(Effect::LostReplies),
+            (Some(LostRequests), None) => Ok(Effect::LostRequests),
+            (Some(Reset), None) => Ok(Effect::Reset),
+            (Some(Refused), None) => Ok(Effect::Refused),
+        }
+    }
+}
+
+fn misbehaviour(usual: Behaviour, changes: &Table) -> Result<Disturbance, Mistake> {
+    let (mut behaviour, changes) = (usual, policy::fields(changes));
+    let described: Vec<_> =
+        changes.iter().map(|(path, value)| format!("{path} = {value}")).collect();
+    let unset = changes
+        .into_iter()
+        .find_map(|(path, value)| policy::set(&mut behaviour, &path, value).err());
+    match unset.or_else(|| policy::review(&behaviour, Mode::ThrowAway).pop()) {
+        Some(flaw) => mistake(&format!("psp.{}", flaw.path), flaw),
+        None if behaviour == usual => {
+            mistake("psp", "this is how the PSP behaves anyway, so it is no fault")
+        }
+        None => Ok(Disturbance::Psp(behaviour, described.join(", "))),
+    }
+}

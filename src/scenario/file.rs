@@ -1,0 +1,141 @@
+//! Turns a file into a [`Scenario`]. What stands at the top of the file holds for every variant,
+//! and a variant changes what it names.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use cascade_service::policy::{self, Profile};
+use serde::Deserialize;
+use serde_json::json;
+use toml::Table;
+
+use super::expectation::{self, ExpectationEntry, FigureEntry};
+use super::fault::{self, FaultEntry};
+use super::mistakes::{Mistakes, Proofreader};
+use super::window::Timeline;
+use super::{Plan, Protection, Scenario, Variant};
+
+const MOST_VARIANTS: usize = 32;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    title: String,
+    #[serde(default)]
+    summary: String,
+    #[serde(default)]
+    order: u32,
+    #[serde(default)]
+    profile: Profile,
+    load: Option<Table>,
+    booking: Option<Table>,
+    payment: Option<Table>,
+    psp: Option<Table>,
+    #[serde(default)]
+    fault: Vec<FaultEntry>,
+    figure: Option<Vec<FigureEntry>>,
+    variant: Vec<VariantEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct VariantEntry {
+    name: String,
+    #[serde(default)]
+    summary: String,
+    protections: Option<Vec<Protection>>,
+    profile: Option<Profile>,
+    load: Option<Table>,
+    booking: Option<Table>,
+    payment: Option<Table>,
+    psp: Option<Table>,
+    fault: Option<Vec<FaultEntry>>,
+    expect: Vec<ExpectationEntry>,
+}
+
+pub(super) fn parse(path: &Path, text: &str) -> Result<Scenario, Mistakes> {
+    let mut proofreader = Proofreader::new(path, text);
+    let file = toml::from_str::<File>(text).map_err(|error| proofreader.note_unreadable(&error));
+    let scenario = file.ok().map(|file| file.scenario(path, &mut proofreader));
+    proofreader.finish(scenario)
+}
+
+impl File {
+    fn scenario(self, path: &Path, proofreader: &mut Proofreader) -> Scenario {
+        if !(1..=MOST_VARIANTS).contains(&self.variant.len()) {
+            proofreader
+                .note("variant", format!("a scenario needs from 1 to {MOST_VARIANTS} variants"));
+        }
+        let mut names = HashSet::new();
+        let mut variants = Vec::new();
+        for (index, entry) in self.variant.iter().enumerate().take(MOST_VARIANTS) {
+            let at = format!("variant.{index}");
+            if !names.insert(&entry.name) {
+                proofreader.note(
+                    &format!("{at}.name"),
+                    format!("another variant is called `{}`", entry.name),
+                );
+            }
+            let mut variant = self.variant(&at, entry, proofreader);
+            if let Err(problem) = variant.plan.load.find_script(path) {
+                proofreader.note(&origin(&at, "load.script", proofreader), problem);
+            }
+            variants.push(variant);
+        }
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Scenario { name, title: self.title, summary: self.summary, order: self.order, variants }
+    }
+
+    fn variant(&self, at: &str, entry: &VariantEntry, proofreader: &mut Proofreader) -> Variant {
+        let plan = self.plan(at, entry, proofreader);
+        let entries = entry.fault.as_ref().unwrap_or(&self.fault);
+        let faults = fault::read(&origin(at, "fault", proofreader), entries, &plan, proofreader);
+        let timeline = Timeline { faults: &faults, seconds: plan.load.seconds };
+        Variant {
+            name: entry.name.clone(),
+            summary: entry.summary.clone(),
+            figures: expectation::figures(self.figure.as_deref(), &timeline, proofreader),
+            expectations: expectation::read(
+                &format!("{at}.expect"),
+                &entry.expect,
+                &timeline,
+                proofreader,
+            ),
+            plan,
+            faults,
+        }
+    }
+
+    fn plan(&self, at: &str, entry: &VariantEntry, proofreader: &mut Proofreader) -> Plan {
+        let mut plan = Plan::new(entry.profile.unwrap_or(self.profile));
+        if let Some(protections) = &entry.protections {
+            plan.keep_only(protections);
+        }
+        let layers = [
+            (String::new(), [&self.load, &self.booking, &self.payment, &self.psp]),
+            (format!("{at}."), [&entry.load, &entry.booking, &entry.payment, &entry.psp]),
+        ];
+        for (prefix, [load, booking, payment, psp]) in layers {
+            let changes =
+                json!({ "load": load, "booking": booking, "payment": payment, "psp": psp });
+            for (path, value) in
+                policy::fields(&changes).into_iter().filter(|(_, value)| !value.is_null())
+            {
+                if let Err(flaw) = policy::set(&mut plan, &path, value) {
+                    proofreader.note(&format!("{prefix}{path}"), flaw);
+                }
+            }
+        }
+        for flaw in plan.review() {
+            proofreader.note(&origin(at, &flaw.path, proofreader), flaw);
+        }
+        plan
+    }
+}
+
+/// Where a variant's value for `path` was written: in the variant, or else at the top of the file.
+fn origin(variant: &str, path: &str, proofreader: &Proofreader) -> String {
+    let own = format!("{variant}.{path}");
+    let inherited = proofreader.has(path.split('.').next().unwrap_or_default());
+    if proofreader.has(&own) || !inherited { own } else { path.to_owned() }
+}

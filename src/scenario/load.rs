@@ -1,0 +1,100 @@
+//! The load that k6 sends. It is open-loop: requests arrive at their rate however slow the answers
+//! are, as buyers do.
+
+use std::path::Path;
+
+use cascade_service::policy::{Flaw, Mode, Review};
+use serde::{Deserialize, Serialize};
+
+use super::Stream;
+
+/// k6 needs about 0.2 MB for each.
+const MOST_USERS: u32 = 20_000;
+/// They are held one by one before the load starts.
+const MOST_BOOKINGS: u32 = 200_000;
+
+/// The `[load]` section.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Load {
+    pub seconds: u32,
+    pub browses_per_s: u32,
+    pub holds_per_s: u32,
+    pub confirms_per_s: u32,
+    /// How long a buyer waits for an answer. It is also sent as `X-Deadline-Ms`.
+    pub patience_ms: u32,
+    /// Every nth confirm pays with a card that is declined. 0 is none.
+    pub declined_every: u32,
+    /// Every nth confirm has no idempotency key. 0 is none.
+    pub keyless_every: u32,
+    /// The most requests open at once in each stream. 0 is as many as can be needed.
+    pub users: u32,
+    /// A k6 script to run in place of `k6/load.js`.
+    pub script: String,
+}
+
+impl Default for Load {
+    fn default() -> Self {
+        Self {
+            seconds: 30,
+            browses_per_s: 100,
+            holds_per_s: 20,
+            confirms_per_s: 50,
+            patience_ms: 10_000,
+            declined_every: 0,
+            keyless_every: 0,
+            users: 0,
+            script: String::new(),
+        }
+    }
+}
+
+impl Load {
+    /// The streams that have a rate, with that rate.
+    pub fn rates(&self) -> [(Stream, u32); 3] {
+        [
+            (Stream::Browse, self.browses_per_s),
+            (Stream::Hold, self.holds_per_s),
+            (Stream::Confirm, self.confirms_per_s),
+        ]
+    }
+
+    pub(super) fn review(&self) -> Vec<Flaw> {
+        let mut review = Review::new(Mode::ThrowAway);
+        review.within("seconds", self.seconds, 1..=1_800);
+        review.within("patience_ms", self.patience_ms, 100..=120_000);
+        review.within("browses_per_s", self.browses_per_s, 0..=5_000);
+        review.within("holds_per_s", self.holds_per_s, 0..=5_000);
+        review.within("confirms_per_s", self.confirms_per_s, 0..=5_000);
+        review.within("users", self.users, 0..=MOST_USERS / 3);
+
+        let per_s: u64 = self.rates().iter().map(|&(_, rate)| u64::from(rate)).sum();
+        let open = per_s.saturating_mul(self.patience_ms.into()) / 1_000;
+        if per_s == 0 {
+            review.refuse("confirms_per_s", "every rate is 0, so there is no load");
+        } else if self.users == 0 && open > MOST_USERS.into() {
+            let problem = format!(
+                "at these rates, {open} requests could be open, and the limit is {MOST_USERS}"
+            );
+            review.refuse("patience_ms", problem);
+        }
+        if self.confirms_per_s.saturating_mul(self.seconds) > MOST_BOOKINGS {
+            review.refuse(
+                "confirms_per_s",
+                format!("a run can make at most {MOST_BOOKINGS} confirms"),
+            );
+        }
+        review.flaws()
+    }
+
+    /// Makes `script`, which is relative to the scenario's file, absolute.
+    pub(super) fn find_script(&mut self, scenario: &Path) -> Result<(), String> {
+        if !self.script.is_empty() {
+            let path = scenario.with_file_name("").join(&self.script);
+            let found = path
+                .canonicalize()
+                .map_err(|cause| format!("cannot find {}: {cause}", path.display()))?;
+            self.script = found.to_string_lossy().into_owned();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! What is wrong with a scenario file, and on which line.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use cascade_service::policy::did_you_mean;
+use toml::de::{DeTable, DeValue};
+
+/// The mistakes in one file, in the order of their lines.
+#[derive(Debug)]
+pub struct Mistakes {
+    file: PathBuf,
+    found: BTreeSet<(Option<usize>, String)>,
+}
+
+impl Mistakes {
+    /// A mistake that has no line.
+    pub fn of_file(file: &Path, problem: impl Display) -> Self {
+        Self { file: file.to_owned(), found: [(None, problem.to_string())].into() }
+    }
+}
+
+impl Display for Mistakes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = self.found.iter().map(|(line, problem)| match line {
+            Some(line) => format!("{}:{line}: {problem}", self.file.display()),
+            None => format!("{}: {problem}", self.file.display()),
+        });
+        f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Mistakes {}
+
+/// Collects mistakes by their key's path, such as `variant.1.booking.slots.limit`.
+pub(super) struct Proofreader<'a> {
+    text: &'a str,
+    document: DeValue<'a>,
+    mistakes: Mistakes,
+}
+
+impl<'a> Proofreader<'a> {
+    pub(super) fn new(file: &Path, text: &'a str) -> Self {
+        let document = DeValue::Table(
+            DeTable::parse(text).map(|table| table.into_inner()).unwrap_or_default(),
+        );
+        Self {
+            text,
+            document,
+            mistakes: Mistakes { file: file.to_owned(), found: BTreeSet::new() },
+        }
+    }
+
+    /// Notes a mistake on the line of `path`, or of as much of it as the file has.
+    pub(super) fn note(&mut self, path: &str, problem: impl Display) {
+        let offset = self.follow(path).0;
+        self.note_at(offset, problem.to_string());
+    }
+
+    /// Notes an error of syntax or of type. serde lists the keys that it expected, and the nearest
+    /// of them is most likely the one that was meant.
+    pub(super) fn note_unreadable(&mut self, error: &toml::de::Error) {
+        let mut problem = error.message().to_owned();
+        if problem.starts_with("unknown ") {
+            let mut quoted = error.message().split('`').skip(1).step_by(2);
+            problem += &did_you_mean(quoted.next().unwrap_or_default(), quoted);
+        }
+        self.note_at(error.span().map(|span| span.start), problem);
+    }
+
+    /// Whether the file has all of `path`.
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.follow(path).1
+    }
+
+    /// `value`, unless there was a mistake.
+    pub(super) fn finish<T>(self, value: Option<T>) -> Result<T, Mistakes> {
+        value.filter(|_| self.mistakes.found.is_empty()).ok_or(self.mistakes)
+    }
+
+    fn note_at(&mut self, offset: Option<usize>, problem: String) {
+        let line = offset
+            .map(|offset| 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count());
+        self.mistakes.found.insert((line, problem));
+    }
+
+    /// Where the last part of `path` that exists starts, and whether that was the end of it.
+    fn follow(&self, path: &str) -> (Option<usize>, bool) {
+        let (mut value, mut offset) = (&self.document, None);
+        for part in path.split('.') {
+            let Some(next) =
+                part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index))
+            else {
+                return (offset, false);
+            };
+            (value, offset) = (next.get_ref(), Some(next.span().start));
+        }
+        (offset, true)
+    }
+}

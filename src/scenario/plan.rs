@@ -1,0 +1,102 @@
+//! Every value that one variant runs with.
+
+use cascade_mock_psp::Behaviour;
+use cascade_service::policy::{self, Flaw, Mode, Policy, Profile};
+use serde::{Deserialize, Serialize};
+
+use super::Load;
+
+/// The load, and the settings of the three services.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub load: Load,
+    pub booking: cascade_booking::Policy,
+    pub payment: cascade_payment::Policy,
+    /// How the PSP behaves when no fault says otherwise.
+    pub psp: Behaviour,
+}
+
+/// A protection that a variant can have or lack. It is on or off in booking and payment together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protection {
+    Deadline,
+    Timeout,
+    Retry,
+    Jitter,
+    Budget,
+    Breaker,
+    Bulkhead,
+}
+
+impl Protection {
+    /// All of them, from the outside in.
+    pub const ALL: [Self; 7] = [
+        Self::Deadline,
+        Self::Timeout,
+        Self::Retry,
+        Self::Jitter,
+        Self::Budget,
+        Self::Breaker,
+        Self::Bulkhead,
+    ];
+}
+
+impl Plan {
+    /// The default load on fully protected services.
+    pub fn new(profile: Profile) -> Self {
+        Self {
+            load: Load::default(),
+            booking: Policy::for_profile(profile),
+            payment: Policy::for_profile(profile),
+            psp: Policy::for_profile(profile),
+        }
+    }
+
+    /// Switches these protections on, and all others off.
+    pub fn keep_only(&mut self, kept: &[Protection]) {
+        for protection in Protection::ALL {
+            self.switches(protection).into_iter().for_each(|on| *on = kept.contains(&protection));
+        }
+    }
+
+    /// The protections that are on in every service that has them.
+    pub fn protections(&self) -> Vec<Protection> {
+        let mut copy = self.clone();
+        let is_on = |protection: &Protection| copy.switches(*protection).iter().all(|on| **on);
+        Protection::ALL.into_iter().filter(is_on).collect()
+    }
+
+    fn switches(&mut self, protection: Protection) -> Vec<&mut bool> {
+        let Self { booking, payment, .. } = self;
+        match protection {
+            Protection::Deadline => {
+                vec![&mut booking.deadline.enabled, &mut payment.deadline.enabled]
+            }
+            Protection::Timeout => vec![&mut booking.timeout.enabled, &mut payment.timeout.enabled],
+            Protection::Retry => vec![&mut booking.retry.enabled],
+            Protection::Jitter => vec![&mut booking.retry.jitter],
+            Protection::Budget => vec![&mut booking.budget.enabled],
+            Protection::Breaker => vec![&mut booking.breaker.enabled, &mut payment.breaker.enabled],
+            Protection::Bulkhead => {
+                vec![&mut booking.bulkhead.enabled, &mut payment.bulkhead.enabled]
+            }
+        }
+    }
+
+    /// What the services would refuse, found before they are started.
+    pub(super) fn review(&self) -> Vec<Flaw> {
+        let sections = [
+            ("load", self.load.review()),
+            ("booking", policy::review(&self.booking, Mode::ThrowAway)),
+            ("payment", policy::review(&self.payment, Mode::ThrowAway)),
+            ("psp", policy::review(&self.psp, Mode::ThrowAway)),
+        ];
+        let under = |(section, flaws): (&'static str, Vec<Flaw>)| {
+            flaws
+                .into_iter()
+                .map(move |flaw| Flaw { path: format!("{section}.{}", flaw.path), ..flaw })
+        };
+        sections.into_iter().flat_map(under).collect()
+    }
+}

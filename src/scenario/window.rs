@@ -1,0 +1,86 @@
+//! Stretches of a run, in seconds from the start of its load.
+
+use cascade_service::policy::did_you_mean;
+use serde::{Deserialize, Serialize};
+
+use super::Fault;
+
+/// From one moment up to, but not including, another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Window {
+    pub from_s: f64,
+    pub until_s: f64,
+}
+
+impl Window {
+    pub(super) fn within(from_s: f64, until_s: f64, seconds: u32) -> Result<Self, String> {
+        if 0.0 <= from_s && from_s < until_s && until_s <= seconds.into() {
+            return Ok(Self { from_s, until_s });
+        }
+        Err(format!("{from_s} s to {until_s} s must run forwards, within the load's {seconds} s"))
+    }
+
+    /// Whether the moment is in it.
+    pub fn contains(self, at_s: f64) -> bool {
+        (self.from_s..self.until_s).contains(&at_s)
+    }
+
+    pub(super) fn touches(self, other: Self) -> bool {
+        self.from_s <= other.until_s && other.from_s <= self.until_s
+    }
+}
+
+/// The value of `during`.
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "`during` must be a name, or [from, until] in seconds")]
+pub(super) enum During {
+    Name(String),
+    Seconds([f64; 2]),
+}
+
+/// What gives the names in `during` their meaning.
+pub(super) struct Timeline<'a> {
+    pub(super) faults: &'a [Fault],
+    pub(super) seconds: u32,
+}
+
+impl Timeline<'_> {
+    /// Left out, `during` is the whole run.
+    pub(super) fn window(&self, during: Option<&During>) -> Result<Window, String> {
+        let name = match during {
+            Some(During::Seconds([from_s, until_s])) => {
+                return Window::within(*from_s, *until_s, self.seconds);
+            }
+            Some(During::Name(name)) => name,
+            None => "all",
+        };
+        let named = self.named();
+        let found = named.iter().find(|(known, _)| *known == name).map(|(_, window)| *window);
+        found.ok_or_else(|| {
+            let known = || named.iter().map(|(known, _)| *known);
+            format!(
+                "`{name}` is not one of {}{}",
+                known().collect::<Vec<_>>().join(", "),
+                did_you_mean(name, known())
+            )
+        })
+    }
+
+    /// A fault that is called `fault` keeps that name. Otherwise it stands for all of them.
+    fn named(&self) -> Vec<(&str, Window)> {
+        let window = |from_s, until_s| Window { from_s, until_s };
+        let mut named: Vec<_> =
+            self.faults.iter().map(|fault| (fault.name.as_str(), fault.window)).collect();
+        // Requests that are sent in time may be answered after the load has stopped.
+        named.push(("all", window(0.0, f64::INFINITY)));
+        if let Some(first) = self.faults.first() {
+            let last_s = self.faults.iter().map(|fault| fault.window.until_s).fold(0.0, f64::max);
+            named.push(("before", window(0.0, first.window.from_s)));
+            named.push(("after", window(last_s, f64::INFINITY)));
+            if self.faults.iter().all(|fault| fault.name != "fault") {
+                named.push(("fault", window(first.window.from_s, last_s)));
+            }
+        }
+        named
+    }
+}

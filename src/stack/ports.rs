@@ -1,0 +1,65 @@
+//! Loopback ports for the stack's parts.
+
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::ops::Range;
+
+use anyhow::Context;
+
+/// Below the range that the system gives to outgoing connections. One of those could otherwise take
+/// a service's port while the service restarts.
+const FREE_RANGE: Range<u16> = 20_000..32_000;
+
+/// Which ports a stack listens on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PortChoice {
+    /// The documented ones, such as 8080 for booking.
+    Standard,
+    /// Any that are free, so that many stacks can run at once.
+    Free,
+}
+
+/// Hands out ports, and keeps other stacks from choosing them until it is dropped.
+pub(super) struct Ports {
+    choice: PortChoice,
+    /// The TCP port must be left free for its program, so the UDP port of that number is the claim.
+    claims: Vec<UdpSocket>,
+}
+
+impl Ports {
+    pub(super) fn new(choice: PortChoice) -> Self {
+        Self { choice, claims: Vec::new() }
+    }
+
+    /// The port for `part`, whose documented port is `standard`.
+    pub(super) fn for_part(&mut self, part: &str, standard: u16) -> anyhow::Result<u16> {
+        if self.choice == PortChoice::Free {
+            return self.any();
+        }
+        self.claim(standard).with_context(|| {
+            format!("port {standard}, which {part} needs, is in use. Stop what uses it, or pass --free-ports")
+        })
+    }
+
+    pub(super) fn any(&mut self) -> anyhow::Result<u16> {
+        (0..1_000)
+            .find_map(|_| self.claim(fastrand::u16(FREE_RANGE)))
+            .context("no loopback port is free")
+    }
+
+    fn claim(&mut self, port: u16) -> Option<u16> {
+        let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
+        TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
+        self.claims.push(claim);
+        Some(port)
+    }
+}
+
+/// The address of a loopback port.
+pub(super) fn address(port: u16) -> String {
+    format!("{}:{port}", Ipv4Addr::LOCALHOST)
+}
+
+/// The URL of a loopback port.
+pub(super) fn url(port: u16) -> String {
+    format!("http://{}", address(port))
+}

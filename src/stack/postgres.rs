@@ -1,0 +1,146 @@
+//! A private PostgreSQL: on loopback, password-protected and durable, with one database and one
+//! role for each service.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, anyhow, ensure};
+use cascade_service::database::DatabaseUrl;
+use nix::sys::signal::Signal;
+use tokio_postgres::Client;
+
+use super::group::ProcessGroup;
+use super::ports::address;
+use super::process::Process;
+use super::secrets::Secrets;
+use super::state::StateDir;
+use crate::chain::Service;
+use crate::tools::{Tool, database_user, locate};
+
+const SUPERUSER: &str = "postgres";
+
+const SETTINGS: [&str; 4] = [
+    "listen_addresses=127.0.0.1",
+    "unix_socket_directories=",
+    // Room for the pools of several replicas.
+    "max_connections=300",
+    // A refused duplicate would otherwise be logged with its key.
+    "log_error_verbosity=terse",
+];
+
+pub(super) fn data_dir(state: &StateDir) -> PathBuf {
+    state.path().join("postgres/data")
+}
+
+pub(super) fn url(port: u16, role: &str, password: &str) -> String {
+    format!("postgres://{role}:{password}@{}/{role}", address(port))
+}
+
+/// Starts the server, and returns once every service's database is there.
+pub(super) async fn start(
+    state: &StateDir,
+    group: &ProcessGroup,
+    port: u16,
+    secrets: &Secrets,
+) -> anyhow::Result<Process> {
+    let data = data_dir(state);
+    let major = version_of(&data)?;
+    let program = locate(Tool::Postgres { major }).await?;
+    if major.is_none() {
+        let initdb = command(group, &program.with_file_name("initdb"));
+        create(initdb, &data, &secrets.superuser_password, state.throw_away_path().is_some())
+            .await?;
+    }
+
+    let mut server = command(group, &program);
+    server.arg("-D").arg(&data).args(["-p", &port.to_string()]);
+    server.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    // SIGINT is its fast shutdown. SIGQUIT also skips the last checkpoint.
+    let stop = if state.throw_away_path().is_some() { Signal::SIGQUIT } else { Signal::SIGINT };
+    let process = Process::start("PostgreSQL", server, state.log("postgres"), stop)?;
+
+    let superuser: DatabaseUrl = url(port, SUPERUSER, &secrets.superuser_password)
+        .parse()
+        .map_err(|cause: String| anyhow!(cause))?;
+    // Any word from the server ends the wait, but for "starting up": a wrong password stays wrong.
+    let answers = async || match superuser.connect().await {
+        Ok(_) => true,
+        Err(error) => error.code().is_some_and(|code| !code.code().starts_with("57")),
+    };
+    process.ready(answers).await?;
+    let client = superuser.connect().await.context("cannot log in to PostgreSQL")?;
+    for service in Service::ALL {
+        let created =
+            create_database(&client, service.name(), &secrets.database_passwords[service]).await;
+        created.with_context(|| format!("cannot create the database of {service}"))?;
+    }
+    Ok(process)
+}
+
+/// The major version that wrote the data, which is the only one that can read it.
+fn version_of(data: &Path) -> anyhow::Result<Option<u32>> {
+    if !data.exists() {
+        return Ok(None);
+    }
+    let file = data.join("PG_VERSION");
+    let read = || anyhow::Ok(fs::read_to_string(&file)?.trim().parse()?);
+    read().map(Some).with_context(|| format!("cannot read {}", file.display()))
+}
+
+fn command(group: &ProcessGroup, program: &Path) -> Command {
+    let mut command = group.command(program);
+    command.current_dir("/").env("LC_ALL", "C");
+    if let Some((uid, gid)) = database_user() {
+        command.uid(uid).gid(gid);
+    }
+    command
+}
+
+/// The cluster is made under another name and then renamed, so `data` is either whole or absent.
+async fn create(
+    mut initdb: Command,
+    data: &Path,
+    password: &str,
+    throw_away: bool,
+) -> anyhow::Result<()> {
+    let home = data.parent().context("the data folder has a parent")?;
+    let (unfinished, password_file) = (home.join("unfinished"), home.join("password"));
+    DirBuilder::new().recursive(true).mode(0o700).create(home)?;
+    if unfinished.exists() {
+        fs::remove_dir_all(&unfinished)?;
+    }
+    fs::write(&password_file, password)?;
+    if let Some((uid, gid)) = database_user() {
+        [home, &password_file].iter().try_for_each(|path| chown(path, Some(uid), Some(gid)))?;
+    }
+
+    initdb.arg("--pgdata").arg(&unfinished).arg("--pwfile").arg(&password_file);
+    initdb.args(["--username", SUPERUSER, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
+    initdb.args(throw_away.then_some("--no-sync"));
+    let output =
+        tokio::process::Command::from(initdb).output().await.context("cannot run initdb")?;
+    fs::remove_file(&password_file)?;
+    ensure!(output.status.success(), "initdb failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(fs::rename(&unfinished, data)?)
+}
+
+/// Each step is skipped if it has been done, so a start that was cut short is finished by the next.
+async fn create_database(
+    client: &Client,
+    name: &str,
+    password: &str,
+) -> Result<(), tokio_postgres::Error> {
+    let steps = "
+        SELECT format('CREATE ROLE %I LOGIN PASSWORD %L', $1::text, $2::text)
+        WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = $1)
+        UNION ALL SELECT format('CREATE DATABASE %I OWNER %1$I', $1)
+        WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = $1)
+        UNION ALL SELECT format('REVOKE ALL ON DATABASE %I FROM PUBLIC', $1)";
+    for step in client.query(steps, &[&name, &password]).await? {
+        client.batch_execute(step.get(0)).await?;
+    }
+    Ok(())
+}

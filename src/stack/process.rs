@@ -1,0 +1,164 @@
+//! One program that is started again whenever it dies.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use parking_lot::{Condvar, Mutex};
+
+const RESTART_PAUSE: Duration = Duration::from_millis(200);
+/// Longer than a service's own grace period.
+const STOP_PATIENCE: Duration = Duration::from_secs(15);
+/// PostgreSQL may have a crash to recover from.
+const START_PATIENCE: Duration = Duration::from_secs(90);
+/// After a crash, the first tries can meet the old processes on their way out.
+const MOST_EARLY_EXITS: u32 = 10;
+
+/// A supervised program. Dropping it stops the program, and waits until it has gone.
+pub struct Process {
+    name: String,
+    log: PathBuf,
+    stop_signal: Signal,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    wanted: Wanted,
+    pid: Option<Pid>,
+    exits: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Running,
+    Down,
+    Gone,
+}
+
+impl Process {
+    /// Starts `command`, with its output in `log`.
+    pub(super) fn start(
+        name: &str,
+        mut command: Command,
+        log: PathBuf,
+        stop_signal: Signal,
+    ) -> anyhow::Result<Self> {
+        let output =
+            File::create(&log).with_context(|| format!("cannot write {}", log.display()))?;
+        command.stdout(output.try_clone()?).stderr(output);
+        let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
+        let state = State { wanted: Wanted::Running, pid: Some(pid_of(&child)), exits: 0 };
+        let shared = Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() });
+        let supervised = shared.clone();
+        std::thread::spawn(move || supervised.supervise(command, child));
+        Ok(Self { name: name.to_owned(), log, stop_signal, shared })
+    }
+
+    /// Waits until `is_ready` says so. If the program keeps dying instead, the error has its log.
+    pub async fn ready(&self, is_ready: impl AsyncFn() -> bool) -> anyhow::Result<()> {
+        let (started, exits) = (Instant::now(), self.exits());
+        while !is_ready().await {
+            if self.exits() - exits >= MOST_EARLY_EXITS || started.elapsed() > START_PATIENCE {
+                let log = self.log();
+                let last: Vec<_> = log.lines().rev().take(8).collect();
+                let last: Vec<_> = last.into_iter().rev().collect();
+                bail!("{} does not start. Its log ends:\n{}", self.name, last.join("\n"));
+            }
+            tokio::time::sleep(Duration::from_millis(15)).await;
+        }
+        Ok(())
+    }
+
+    /// Its id, unless it is down.
+    pub fn pid(&self) -> Option<i32> {
+        self.shared.state.lock().pid.map(Pid::as_raw)
+    }
+
+    /// How often it has died or been stopped.
+    pub fn exits(&self) -> u32 {
+        self.shared.state.lock().exits
+    }
+
+    /// All that it has printed.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    /// Sends a signal. If that ends the program, it is started again.
+    pub fn signal(&self, signal: Signal) {
+        self.shared.state.lock().signal(signal);
+    }
+
+    /// Ends the program with `signal`, waits until it has gone, and keeps it down.
+    pub fn halt(&self, signal: Signal) {
+        self.shared.end(Wanted::Down, signal);
+    }
+
+    /// Starts it again after [`Process::halt`].
+    pub fn resume(&self) {
+        self.shared.state.lock().wanted = Wanted::Running;
+        self.shared.changed.notify_all();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.shared.end(Wanted::Gone, self.stop_signal);
+    }
+}
+
+impl Shared {
+    fn supervise(&self, mut command: Command, first: Child) {
+        let mut child = Some(first);
+        loop {
+            if let Some(mut child) = child {
+                let _ = child.wait();
+            }
+            let mut state = self.state.lock();
+            (state.pid, state.exits) = (None, state.exits + 1);
+            self.changed.notify_all();
+            self.changed.wait_for(&mut state, RESTART_PAUSE);
+            self.changed.wait_while(&mut state, |state| state.wanted == Wanted::Down);
+            if state.wanted == Wanted::Gone {
+                return;
+            }
+            child = command.spawn().ok();
+            state.pid = child.as_ref().map(pid_of);
+        }
+    }
+
+    fn end(&self, wanted: Wanted, signal: Signal) {
+        let mut state = self.state.lock();
+        state.wanted = wanted;
+        self.changed.notify_all();
+        for signal in [signal, Signal::SIGKILL] {
+            state.signal(signal);
+            // A frozen process would never get round to the signal.
+            state.signal(Signal::SIGCONT);
+            self.changed.wait_while_for(&mut state, |state| state.pid.is_some(), STOP_PATIENCE);
+        }
+    }
+}
+
+impl State {
+    fn signal(&self, signal: Signal) {
+        if let Some(pid) = self.pid {
+            // It fails only if the process has just died, which the supervisor is about to see.
+            let _ = kill(pid, signal);
+        }
+    }
+}
+
+fn pid_of(child: &Child) -> Pid {
+    Pid::from_raw(child.id() as i32)
+}

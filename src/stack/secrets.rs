@@ -1,0 +1,62 @@
+//! A stack's passwords and tokens. They are made at its first start, and kept with its data.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use anyhow::{Context, bail};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::postgres;
+use super::state::StateDir;
+use crate::chain::PerService;
+
+const FILE: &str = "secrets.json";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Secrets {
+    pub(super) admin_token: String,
+    pub(super) payment_api_key: String,
+    pub(super) psp_api_key: String,
+    pub(super) superuser_password: String,
+    pub(super) database_passwords: PerService<String>,
+}
+
+impl Secrets {
+    pub(super) fn of(state: &StateDir) -> anyhow::Result<Self> {
+        let path = state.path().join(FILE);
+        let unreadable = || format!("cannot read {}", path.display());
+        match fs::read(&path) {
+            Ok(json) => serde_json::from_slice(&json).with_context(unreadable),
+            Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                Err(cause).with_context(unreadable)
+            }
+            Err(_) if postgres::data_dir(state).exists() => {
+                bail!(
+                    "{} is missing, and it held the database's passwords. Restore it, or use another --state-dir",
+                    path.display()
+                )
+            }
+            Err(_) => {
+                let secrets = Self::generate();
+                state.write_private(FILE, &serde_json::to_vec_pretty(&secrets)?)?;
+                Ok(secrets)
+            }
+        }
+    }
+
+    fn generate() -> Self {
+        Self {
+            admin_token: random(),
+            payment_api_key: random(),
+            psp_api_key: random(),
+            superuser_password: random(),
+            database_passwords: PerService::from_fn(|_| random()),
+        }
+    }
+}
+
+/// 122 bits from a cryptographic generator, as hex digits, which need no quoting anywhere.
+fn random() -> String {
+    Uuid::new_v4().simple().to_string()
+}

@@ -1,0 +1,37 @@
+//! Starts Toxiproxy with the chain's two links.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use super::group::ProcessGroup;
+use super::layout::Layout;
+use super::ports::address;
+use super::process::Process;
+use super::state::StateDir;
+use crate::chain::{Chain, Link};
+use crate::tools::{Tool, locate};
+
+pub(super) async fn start(
+    state: &StateDir,
+    group: &ProcessGroup,
+    layout: &Layout,
+    chain: &Chain,
+) -> anyhow::Result<Process> {
+    let link = |link: Link, listen, upstream| json!({ "name": link, "listen": address(listen), "upstream": address(upstream) });
+    let links = [
+        link(Link::Payment, layout.payment_link, layout.services.payment),
+        link(Link::Psp, layout.psp_link, layout.services.psp),
+    ];
+    // From a file, the links also come back if Toxiproxy has to be restarted.
+    let config = state.write_private("toxiproxy.json", &serde_json::to_vec(&links)?)?;
+
+    let mut command = group.command(locate(Tool::Toxiproxy).await?);
+    command
+        .args(["-host", "127.0.0.1", "-port", &layout.toxiproxy.to_string(), "-config"])
+        .arg(config);
+    // Below this it logs every connection that a fault breaks.
+    command.env("LOG_LEVEL", "error");
+    let process = Process::start("Toxiproxy", command, state.log("toxiproxy"), Signal::SIGKILL)?;
+    process.ready(async || chain.toxiproxy().entrance(Link::Psp).await.is_ok()).await?;
+    Ok(process)
+}
