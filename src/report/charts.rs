@@ -1,6 +1,6 @@
 //! Which charts the report has, from the harm at the top to its causes below.
 
-use crate::scenario::Plan;
+use crate::scenario::{Plan, Protection};
 
 pub(super) struct Chart {
     pub(super) title: &'static str,
@@ -11,6 +11,8 @@ pub(super) struct Chart {
     pub(super) lines: &'static [(&'static str, &'static str)],
     /// A level to mark, if the variant has one.
     pub(super) limit: fn(&Plan) -> Option<u32>,
+    /// The protection that it shows. A variant that lacks it is captioned so.
+    pub(super) protection: Option<Protection>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +42,7 @@ pub(super) const CHARTS: [Chart; 6] = [
         scale: Scale::Latency,
         lines: &[("browse.p99_ms", "seat map"), ("confirm.p99_ms", "confirm")],
         limit: |_| None,
+        protection: None,
     },
     Chart {
         title: "Successes per second",
@@ -51,6 +54,7 @@ pub(super) const CHARTS: [Chart; 6] = [
             ("confirm.503.finished", "confirms turned away"),
         ],
         limit: |_| None,
+        protection: None,
     },
     Chart {
         title: "Busy slots",
@@ -58,6 +62,7 @@ pub(super) const CHARTS: [Chart; 6] = [
         scale: Scale::Linear,
         lines: &[("booking.busy_slots", "busy slots")],
         limit: |plan| Some(plan.booking.slots.limit),
+        protection: None,
     },
     Chart {
         title: "Circuit breaker",
@@ -65,6 +70,7 @@ pub(super) const CHARTS: [Chart; 6] = [
         scale: Scale::BreakerStates,
         lines: &[("booking.breaker", "state")],
         limit: |_| None,
+        protection: Some(Protection::Breaker),
     },
     Chart {
         title: "Bulkhead",
@@ -72,6 +78,7 @@ pub(super) const CHARTS: [Chart; 6] = [
         scale: Scale::Linear,
         lines: &[("booking.calls_in_flight", "calls to payment in flight")],
         limit: |plan| plan.booking.bulkhead.enabled.then_some(plan.booking.bulkhead.limit),
+        protection: Some(Protection::Bulkhead),
     },
     Chart {
         title: "Retries per second",
@@ -79,5 +86,6 @@ pub(super) const CHARTS: [Chart; 6] = [
         scale: Scale::Linear,
         lines: &[("booking.retries.increase", "retries")],
         limit: |_| None,
+        protection: Some(Protection::Retry),
     },
 ];

@@ -81,10 +81,8 @@ fn card(variant: &VariantOutcome) -> Markup {
 }
 
 fn chart_row(chart: &Chart, outcome: &Outcome) -> anyhow::Result<Markup> {
-    let plots = outcome
-        .variants
-        .iter()
-        .map(|variant| Ok((&variant.name, plot::svg(chart, variant, outcome)?)));
+    let plots =
+        outcome.variants.iter().map(|variant| Ok((variant, plot::svg(chart, variant, outcome)?)));
     let plots = plots.collect::<anyhow::Result<Vec<_>>>()?;
     Ok(html! {
         section.chart {
@@ -102,9 +100,11 @@ fn chart_row(chart: &Chart, outcome: &Outcome) -> anyhow::Result<Markup> {
             }
             p.small { (chart.hint) }
             div.variants {
-                @for (name, svg) in plots {
+                @for (variant, svg) in plots {
+                    @let name = &variant.name;
+                    @let is_off = chart.protection.is_some_and(|shown| !variant.protections.contains(&shown));
                     figure {
-                        figcaption { (name) }
+                        figcaption { (name) @if is_off { " (switched off)" } }
                         div role="img" aria-label={ (chart.title) ", " (name) } { (PreEscaped(svg)) }
                     }
                 }

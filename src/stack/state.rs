@@ -32,16 +32,6 @@ pub struct StateDir {
 impl StateDir {
     /// Opens a folder whose data is kept, creating it if need be.
     pub fn keep(path: &Path) -> anyhow::Result<Self> {
-        Self::open(path, None)
-    }
-
-    /// Makes a folder that is deleted with the stack.
-    pub fn throw_away() -> anyhow::Result<Self> {
-        let folder = TempDir::with_prefix("cascade-").context("cannot make a temporary folder")?;
-        Self::open(&folder.path().to_owned(), Some(folder))
-    }
-
-    fn open(path: &Path, throw_away: Option<TempDir>) -> anyhow::Result<Self> {
         let unusable = || format!("cannot use {} as the state folder", path.display());
         fs::create_dir_all(path).with_context(unusable)?;
         let path = path.canonicalize().with_context(unusable)?;
@@ -62,7 +52,14 @@ impl StateDir {
             .mode(0o700)
             .create(path.join("logs"))
             .with_context(unusable)?;
-        Ok(Self { path, _lock: lock, throw_away })
+        Ok(Self { path, _lock: lock, throw_away: None })
+    }
+
+    /// Makes a folder that is deleted with the stack.
+    pub fn throw_away() -> anyhow::Result<Self> {
+        let folder = TempDir::with_prefix("cascade-").context("cannot make a temporary folder")?;
+        let open = Self::keep(folder.path())?;
+        Ok(Self { throw_away: Some(folder), ..open })
     }
 
     /// The folder itself.

@@ -73,7 +73,7 @@ impl RetryPolicy {
 /// What a [`Retrier`] has done.
 #[derive(Debug)]
 pub struct RetryStats {
-    /// Retries, by the failure that caused them.
+    /// Retries that were sent, by the failure that caused them.
     pub retries: Tally,
     /// Failures that were not retried, by the reason why not.
     pub skipped: Tally,
@@ -95,7 +95,13 @@ impl Retrier {
     pub fn new(name: &'static str, policy: RetryPolicy, budget: BudgetPolicy) -> Self {
         let stats = RetryStats {
             retries: Tally::of(&["unreachable", "connection_lost", "timed_out", "broken", "busy"]),
-            skipped: Tally::of(&["not_retryable", "attempts_used", "no_time", "no_budget"]),
+            skipped: Tally::of(&[
+                "not_retryable",
+                "attempts_used",
+                "no_time",
+                "no_budget",
+                "refused",
+            ]),
             calls: Tally::of(&[
                 "successful_without_retry",
                 "successful_with_retry",
@@ -133,8 +139,10 @@ impl Retrier {
             if outcome.as_ref().is_err_and(|refusal| !refusal.was_sent()) {
                 // "Not sent" would be a lie about the whole call: an earlier attempt was.
                 outcome = Err(failure);
+                self.stats.skipped.add("refused");
                 break;
             }
+            self.stats.retries.add(failure.label());
         }
 
         self.stats.calls.add(match (outcome.is_ok(), attempt) {
@@ -168,7 +176,6 @@ impl Retrier {
         } else {
             let (reason, wait_ms) = (failure.label(), wait.as_millis() as u64);
             tracing::info!(dependency = self.name, attempt, reason, wait_ms, "retrying");
-            self.stats.retries.add(reason);
             return Some(wait);
         };
         self.stats.skipped.add(objection);

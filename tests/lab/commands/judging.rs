@@ -1,0 +1,103 @@
+//! Each of the milestone's checks can fail: a made-up recording passes them all, and one flaw at a
+//! time fails the check that names it.
+
+use cascade_lab::chain::Service;
+use cascade_lab::measure::Outcome;
+use cascade_lab::run::{Recording, Request, Sample};
+use cascade_lab::scenario::{self, SIGNALS, Stream};
+use cascade_service::http::call_log::Call;
+use serde_json::json;
+
+fn request(stream: Stream, status: u16, code: Option<&str>) -> Request {
+    Request { stream, at_s: 50.0, took_ms: 2.0, status, code: code.map(str::to_owned) }
+}
+
+fn attempt(confirm: &str, at_ms: u64, key: Option<&str>, status: u16) -> (f64, Call) {
+    let call = json!({
+        "number": 1, "at_ms": at_ms, "method": "POST", "path": "/api/payments", "origin": "request",
+        "request_id": confirm, "idempotency_key": key, "status": status, "took_ms": 750.0,
+    });
+    (10.0, serde_json::from_value(call).unwrap())
+}
+
+/// Replaces one of booking's signals with a function of time.
+fn set(recording: &mut Recording, name: &str, value: impl Fn(f64) -> bool) {
+    let signal = SIGNALS
+        .iter()
+        .find(|signal| (signal.service, signal.name) == (Service::Booking, name))
+        .unwrap();
+    recording.samples.retain(|sample| sample.signal != signal);
+    let sample = |at_s| Sample { signal, at_s, value: f64::from(value(at_s)) };
+    recording.samples.extend((0..170).map(f64::from).map(sample));
+}
+
+fn flawless() -> Recording {
+    let mut recording = Recording { seconds: 170, ..Recording::default() };
+    recording.requests = vec![
+        request(Stream::Browse, 200, None),
+        request(Stream::Hold, 201, None),
+        request(Stream::Confirm, 503, Some("circuit_open")),
+        request(Stream::Recheck, 200, None),
+    ];
+    recording.payment_calls = vec![
+        attempt("a", 0, Some("a"), 504),
+        attempt("a", 760, Some("a"), 200),
+        attempt("b", 0, Some("b"), 504),
+        attempt("b", 840, Some("b"), 200),
+        attempt("declined", 0, Some("d"), 402),
+        attempt("keyless", 0, None, 504),
+    ];
+    set(&mut recording, "breaker", |at_s| (21.0..143.0).contains(&at_s));
+    set(&mut recording, "openings", |at_s| at_s >= 21.0);
+    set(&mut recording, "half_openings", |at_s| at_s >= 142.0);
+    set(&mut recording, "connections", |_| false);
+    recording
+}
+
+fn failing(recording: Recording) -> Vec<String> {
+    let outcome = Outcome::of(&scenario::load("milestone").unwrap(), &[recording]);
+    outcome.variants[0]
+        .checks
+        .iter()
+        .filter(|check| !check.holds)
+        .map(|check| check.reading.label.clone())
+        .collect()
+}
+
+#[test]
+fn each_flaw_fails_its_own_check_and_no_other() {
+    assert_eq!(failing(flawless()), [""; 0]);
+    type Flaw = fn(&mut Recording);
+    let flaws: [(&str, Flaw); 18] = [
+        ("1. Seat maps are served", |r| r.requests[0].status = 503),
+        ("1. Seat map p99", |r| r.requests[0].took_ms = 300.0),
+        ("1. Holds are served", |r| r.requests[1].status = 0),
+        ("1. Hold p99", |r| r.requests[1].took_ms = 301.0),
+        ("2.", |r| {
+            r.requests.push(Request { took_ms: 6_001.0, ..request(Stream::Confirm, 200, None) })
+        }),
+        ("3. OPEN", |r| set(r, "openings", |at_s| at_s >= 31.0)),
+        ("3. CLOSED", |r| set(r, "breaker", |at_s| at_s >= 21.0)),
+        ("3. CLOSED", |r| set(r, "half_openings", |_| false)),
+        ("4. While OPEN", |r| r.requests[2].took_ms = 50.0),
+        ("4. Booking pending", |r| r.requests[3].status = 409),
+        ("5. Most attempts", |r| {
+            r.payment_calls.extend([2_000, 3_000].map(|at| attempt("a", at, Some("a"), 504)))
+        }),
+        ("5. The waits differ", |r| r.payment_calls[3].1.at_ms = 765),
+        ("5. The waits differ", |r| r.payment_calls[2].1.status = Some(503)),
+        ("6. The run has 4xx", |r| r.payment_calls[4].1.status = Some(200)),
+        ("6. Retries after a 4xx", |r| {
+            r.payment_calls.push(attempt("declined", 900, Some("d"), 402))
+        }),
+        ("6. The run has failures without", |r| r.payment_calls[5].1.status = Some(200)),
+        ("6. Retries without a key", |r| r.payment_calls.push(attempt("keyless", 800, None, 200))),
+        ("7.", |r| set(r, "connections", |at_s| at_s >= 20.0)),
+    ];
+    for (claim, flaw) in flaws {
+        let mut recording = flawless();
+        flaw(&mut recording);
+        let failed = failing(recording);
+        assert!(failed.len() == 1 && failed[0].starts_with(claim), "{claim}: {failed:?}");
+    }
+}

@@ -1,0 +1,6 @@
+//! The `cascade` command, and the scenarios that it runs.
+
+mod judging;
+mod scenario_files;
+mod scenario_runs;
+mod up;

@@ -1,0 +1,102 @@
+//! Reading scenario files, and what is said about their mistakes.
+
+use std::process::Command;
+
+use cascade_lab::scenario::{self, Protection, Scenario};
+
+use crate::support::CASCADE;
+
+const GOOD: &str = r#"title = "Test"
+[load]
+seconds = 10
+[booking]
+slots.limit = 50
+[[fault]]
+from_s = 2
+until_s = 4
+link = "psp"
+effect = "late-replies"
+delay_ms = 500
+[[variant]]
+name = "a"
+protections = ["timeout"]
+booking.breaker.open_ms = 1000
+[[variant.expect]]
+claim = "Quick"
+measure = "browse.p99_ms"
+during = "fault"
+below = 300
+"#;
+
+fn parse(text: &str) -> Result<Scenario, String> {
+    Scenario::parse("my.toml".as_ref(), text).map_err(|mistakes| mistakes.to_string())
+}
+
+#[test]
+fn a_variant_inherits_the_top_of_the_file_and_changes_what_it_names() {
+    let plan = &parse(GOOD).unwrap().variants[0].plan;
+    assert_eq!(
+        (plan.booking.slots.limit, plan.booking.breaker.open_ms, plan.payment.breaker.open_ms),
+        (50, 1_000, 2_000)
+    );
+    assert_eq!(plan.protections(), [Protection::Timeout]);
+    assert!(plan.payment.timeout.enabled && !plan.payment.breaker.enabled);
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let windows = format!("\u{feff}{}", GOOD.replace('\n', "\r\n"));
+    assert_eq!(format!("{:?}", parse(&windows)), format!("{:?}", parse(GOOD)));
+    assert!(parse(&windows.replace("below", "belw")).unwrap_err().starts_with("my.toml:20: "));
+}
+
+#[test]
+fn each_mistake_is_reported_with_its_line() {
+    for (right, wrong, line, hint) in [
+        ("seconds = 10", "seconds = 10 s", 3, ""),
+        ("seconds = 10", "secnds = 10", 3, "did you mean `load.seconds`"),
+        ("seconds = 10", "seconds = 1801", 3, "must be from 1 to 1800"),
+        ("slots.limit = 50", "slots.limit = 0", 5, "must be from 1 to"),
+        ("slots.limit = 50", "slots.limit = \"many\"", 5, "a whole number"),
+        ("until_s = 4", "until_s = 40", 8, "within the load's 10 s"),
+        ("until_s = 4", "until_s = nan", 8, "must run forwards"),
+        ("link = \"psp\"", "link = \"pps\"", 9, "`psp`"),
+        ("\"late-replies\"", "\"late-reply\"", 10, "did you mean `late-replies`"),
+        ("\"late-replies\"", "\"refused\"", 11, "only `late-replies` and `late-requests`"),
+        ("[\"timeout\"]", "[\"timeouts\"]", 14, "did you mean `timeout`"),
+        ("breaker.open_ms", "breaker.opn_ms", 15, "did you mean `booking.breaker.open_ms`"),
+        ("breaker.open_ms = 1000", "slots.limit = 0", 15, "must be from 1 to"),
+        ("booking.breaker.open_ms = 1000", "load.script = \"nowhere.js\"", 15, "cannot find"),
+        ("browse.p99_ms", "browse.p98_ms", 18, "did you mean `p99_ms`"),
+        ("browse.p99_ms", "confirm.circuit_opn.count", 18, "did you mean `circuit_open`"),
+        ("during = \"fault\"", "during = \"falt\"", 19, "did you mean `fault`"),
+        ("below = 300", "below = 300\nabove = 1", 16, "exactly one of"),
+    ] {
+        let message = parse(&GOOD.replace(right, wrong)).expect_err(wrong);
+        assert!(
+            message.starts_with(&format!("my.toml:{line}: ")) && message.contains(hint),
+            "{wrong}: {message}"
+        );
+    }
+}
+
+#[test]
+fn two_faults_cannot_share_a_link_at_one_time() {
+    let second = "[[fault]]\nname = \"b\"\nfrom_s = 3\nuntil_s = 5\nlink = \"psp\"\neffect = \"reset\"\n[[variant]]";
+    let text = GOOD.replace("[[variant]]", second);
+    assert!(parse(&text).unwrap_err().contains("my.toml:14: the psp link has another fault then"));
+    assert!(parse(&text.replace("from_s = 3", "from_s = 4.5")).is_ok());
+}
+
+#[test]
+fn the_command_lists_every_built_in_scenario_and_refuses_a_near_miss() {
+    let listing =
+        String::from_utf8(Command::new(CASCADE).arg("list").output().unwrap().stdout).unwrap();
+    let names: Vec<_> = listing.lines().filter_map(|line| line.split_whitespace().next()).collect();
+    assert_eq!(names[..2], ["slow-psp", "milestone"]);
+    assert_eq!(names.len(), scenario::built_in().unwrap().len());
+
+    let output = Command::new(CASCADE).args(["run", "slow-pps"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("did you mean `slow-psp`"));
+}

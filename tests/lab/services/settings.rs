@@ -1,0 +1,77 @@
+//! Bad settings stop a service before it starts, and lab mode guards the protections.
+
+use std::process::Command;
+
+use cascade_lab::chain::Service;
+use serde_json::json;
+
+use crate::support::{CASCADE, Lab, send};
+
+fn complaints(service: &str, settings: &[(&str, &str)]) -> String {
+    let output = Command::new(CASCADE)
+        .args(["serve", service])
+        .env_clear()
+        .envs(settings.to_owned())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn every_bad_setting_is_reported_at_once_without_its_value() {
+    let settings = [
+        ("PORT", "eighty"),
+        ("DATABASE_URL", "mysql://me:hunter2@db/x"),
+        ("ADMIN_TOKEN", "hunter2"),
+        ("PAYMENT_BASE_URL", "payment:8081"),
+        ("BREAKER_OPEN_MS", "3s"),
+        ("BREAKER_FAILURE_PERCENT", "150"),
+        ("BULKHEAD_ENABLED", "False"),
+    ];
+    let message = complaints("booking", &settings);
+    for name in settings.map(|(name, _)| name).iter().chain(&["PAYMENT_API_KEY"]) {
+        assert!(message.contains(&format!("\n  {name}: ")), "{name} is missing from:\n{message}");
+    }
+    assert!(!message.contains("hunter2"), "{message}");
+    assert!(complaints("payment", &[]).contains("PSP_BASE_URL: is not set"));
+    assert!(
+        complaints("mock-psp", &[("ERROR_RATE", "2")]).contains("ERROR_RATE: must be from 0 to 1")
+    );
+}
+
+#[test]
+fn attempts_that_do_not_fit_the_deadline_are_refused_with_the_sum_unless_in_the_lab() {
+    let sum = "3 attempts x 1000 ms + 300 ms of backoff + 100 ms for the commit = 3400 ms";
+    assert!(complaints("booking", &[("TIMEOUT_ATTEMPT_MS", "1000")]).contains(sum));
+    assert!(
+        !complaints("booking", &[("TIMEOUT_ATTEMPT_MS", "1000"), ("LAB_MODE", "on")]).contains(sum)
+    );
+}
+
+#[tokio::test]
+async fn outside_the_lab_a_running_service_refuses_to_drop_a_protection() {
+    let lab = Lab::start().await;
+    for service in [Service::Booking, Service::Payment] {
+        let (_process, url) = lab.replica(service, &[("LAB_MODE", "")]).await;
+        let token = &lab.chain().endpoints.admin_token;
+        let put = |changes| {
+            send(lab.http.put(format!("{url}/admin/policy")).bearer_auth(token).json(&changes))
+        };
+
+        let refusal = put(json!({ "breaker": { "enabled": false, "open_ms": 7, "opne_ms": 1 } }))
+            .await
+            .expect(422);
+        assert!(
+            refusal.text("detail").contains("breaker.enabled: switches a protection off"),
+            "{refusal:?}"
+        );
+        assert!(refusal.text("detail").contains("did you mean `breaker.open_ms`"), "{refusal:?}");
+        let now = send(lab.http.get(format!("{url}/admin/policy")).bearer_auth(token)).await.body;
+        assert!(now["breaker"]["enabled"] == true && now["breaker"]["open_ms"] != 7);
+        assert_eq!(
+            put(json!({ "bulkhead": { "limit": 5 } })).await.expect(200).body["bulkhead"]["limit"],
+            5
+        );
+    }
+}

@@ -1,0 +1,25 @@
+//! What the tests stand on.
+
+mod buyer;
+mod impostor;
+mod lab;
+mod reply;
+
+use std::time::{Duration, Instant};
+
+pub use self::buyer::{Buyer, new_key};
+pub use self::impostor::Impostor;
+pub use self::lab::{CASCADE, Lab};
+pub use self::reply::{Reply, send};
+
+/// Far longer than anything here takes. Speed is not what these tests judge.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until `condition` holds.
+pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    let started = Instant::now();
+    while !condition().await {
+        assert!(started.elapsed() < PATIENCE, "not within {PATIENCE:?}: {what}");
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}
