@@ -19,6 +19,12 @@ pub struct Behaviour {
     pub lost_reply_rate: f64,
     /// Whether new charges are reported by webhook.
     pub webhooks: bool,
+    /// How many times each webhook is sent, all at once.
+    pub webhook_copies: u32,
+    /// Each webhook is held back for a random time up to this, so that they arrive out of order.
+    pub webhook_shuffle_ms: u32,
+    /// Whether a webhook is delivered before the call that caused it is answered.
+    pub early_webhooks: bool,
     /// The calls that it works on at once.
     pub slots: u32,
     /// The calls that may wait for a slot.
@@ -40,6 +46,9 @@ impl Policy for Behaviour {
             error_status: 503,
             lost_reply_rate: 0.0,
             webhooks: true,
+            webhook_copies: 1,
+            webhook_shuffle_ms: 0,
+            early_webhooks: false,
             slots: 10_000,
             queue: 10_000,
             honour_deadline: true,
@@ -58,6 +67,8 @@ impl Policy for Behaviour {
 
     fn review(&self, review: &mut Review) {
         review.within("latency_ms", self.latency_ms, 0..=60_000);
+        review.within("webhook_copies", self.webhook_copies, 1..=20);
+        review.within("webhook_shuffle_ms", self.webhook_shuffle_ms, 0..=60_000);
         review.within("error_rate", self.error_rate, 0.0..=1.0);
         review.within("lost_reply_rate", self.lost_reply_rate, 0.0..=1.0);
         review.within("slots", self.slots, 1..=1_000_000);

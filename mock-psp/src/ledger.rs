@@ -1,14 +1,18 @@
 //! The ledger. The first word on a reference, a charge or a cancel, is also the last.
 
+use std::time::Duration;
+
 use cascade_resilience::Deadline;
-use cascade_service::database::{Database, DbError, Migrations, Row};
+use cascade_service::database::{Database, DbError, Migrations, Params, Row};
 use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-pub(crate) const MIGRATIONS: Migrations =
-    &[("V1__ledger", include_str!("../migrations/V1__ledger.sql"))];
+pub(crate) const MIGRATIONS: Migrations = &[
+    ("V1__ledger", include_str!("../migrations/V1__ledger.sql")),
+    ("V2__outbox", include_str!("../migrations/V2__outbox.sql")),
+];
 
 /// The columns that [`charge_from`] reads.
 macro_rules! charge_columns {
@@ -57,21 +61,26 @@ pub(crate) enum Entry {
 pub(crate) struct Ledger(pub(crate) Database);
 
 impl Ledger {
-    /// Writes `charge`, unless its reference already has a line.
-    pub(crate) async fn write(&self, charge: Charge) -> Result<Entry, DbError> {
+    /// Writes `charge`, unless its reference already has a line. With `announce_after`, its webhook goes
+    /// into the outbox in the same commit.
+    pub(crate) async fn write(
+        &self,
+        charge: Charge,
+        announce_after: Option<Duration>,
+    ) -> Result<Entry, DbError> {
         let sql = "
-            INSERT INTO charges (reference, status, order_label, amount, currency, payment_method)
-            VALUES ($1, $2, coalesce($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING RETURNING true";
+            WITH written AS (
+                INSERT INTO charges (reference, status, order_label, amount, currency, payment_method)
+                VALUES ($1, $2, coalesce($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING RETURNING reference
+            ), announced AS (
+                INSERT INTO outbox (reference, due_at)
+                SELECT reference, now() + make_interval(secs => $7) FROM written WHERE $7::float8 IS NOT NULL
+            )
+            SELECT FROM written";
         let Charge { reference, status, order, amount, currency, payment_method } = &charge;
-        let line = [
-            reference as _,
-            status as _,
-            order as _,
-            amount as _,
-            currency as _,
-            payment_method as _,
-        ];
-        if self.0.row(Deadline::NEVER, sql, &line).await?.is_some() {
+        let after_s = announce_after.map(|wait| wait.as_secs_f64());
+        let line: Params = &[reference, status, order, amount, currency, payment_method, &after_s];
+        if self.0.row(Deadline::NEVER, sql, line).await?.is_some() {
             return Ok(Entry::New(charge));
         }
         let earlier = self.find(*reference).await?;
@@ -123,7 +132,7 @@ impl Ledger {
     }
 }
 
-fn charge_from(row: &Row) -> Charge {
+pub(crate) fn charge_from(row: &Row) -> Charge {
     Charge {
         reference: row.get("reference"),
         status: row.get("status"),

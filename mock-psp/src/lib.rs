@@ -5,19 +5,25 @@
 
 mod api;
 mod behaviour;
+mod courier;
+#[macro_use]
 mod ledger;
 mod mischief;
+mod outbox;
 mod service;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use cascade_service::client::{BaseUrl, Client};
 use cascade_service::settings::{Env, Settings};
 use cascade_service::{Platform, server};
 
 pub use crate::behaviour::Behaviour;
+use crate::courier::Courier;
 use crate::ledger::Ledger;
 pub use crate::ledger::{Charge, ChargeStatus, LedgerPage};
+use crate::outbox::Outbox;
 use crate::service::PspService;
 
 /// The port that the mock PSP listens on unless `PORT` is set.
@@ -29,11 +35,18 @@ pub fn serve() -> ExitCode {
         let mut env = Env::of_process();
         let settings = Settings::<Behaviour>::read(&mut env, DEFAULT_PORT);
         let api_key = env.required("PSP_API_KEY");
+        let webhook_url: Option<BaseUrl> = env.optional("WEBHOOK_URL");
+        let webhook_secret = webhook_url.as_ref().and_then(|_| env.required("WEBHOOK_SECRET"));
         let (settings, api_key) = env.finish(|| Some((settings?, api_key?)))?;
 
         let platform = Platform::open(&settings, ledger::MIGRATIONS).await?;
         let ledger = Ledger(platform.database.clone());
-        let service = Arc::new(PspService::new(ledger, settings.policy, api_key));
-        server::serve(settings, platform, service, std::future::pending()).await
+        let outbox = Outbox(platform.background_database.clone());
+        let courier = match webhook_url.zip(webhook_secret) {
+            Some((url, secret)) => Some(Courier::new(Client::new(&url, None)?, secret, outbox)),
+            None => None,
+        };
+        let service = Arc::new(PspService::new(ledger, courier, settings.policy, api_key));
+        server::serve(settings, platform, service.clone(), service.deliver_webhooks()).await
     })
 }

@@ -65,6 +65,15 @@ impl Mischief {
         reply
     }
 
+    /// How long a webhook is held back. Random delays put webhooks out of order.
+    pub(crate) fn webhook_delay(&self) -> Duration {
+        millis(fastrand::u32(..=self.behaviour().webhook_shuffle_ms))
+    }
+
+    pub(crate) fn behaviour(&self) -> Behaviour {
+        self.state.lock().0
+    }
+
     pub(crate) fn measure(&self, scrape: &mut Scrape) {
         let help = "Calls that the behaviour delayed, failed or left unanswered.";
         scrape.counters("psp_mischief_total", help, &[], ("kind", self.calls.counts()));

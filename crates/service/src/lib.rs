@@ -12,6 +12,8 @@ mod platform;
 pub mod policy;
 pub mod server;
 pub mod settings;
+pub mod sweep;
 pub mod values;
+pub mod webhook;
 
 pub use platform::Platform;

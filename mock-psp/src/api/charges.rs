@@ -60,7 +60,7 @@ pub(super) async fn charge(
     service: Data<PspService>,
 ) -> Result<HttpResponse, Problem> {
     service.mischief.delay_or_fail().await?;
-    let (charge, replayed) = match service.ledger.write(new.decide()).await? {
+    let (charge, replayed) = match service.write(new.decide()).await? {
         Entry::New(charge) => (charge, false),
         Entry::Earlier(charge)
             if charge.status == ChargeStatus::Cancelled || charge == new.decide() =>
@@ -123,6 +123,6 @@ pub(super) async fn cancel(
         currency: None,
         payment_method: None,
     };
-    let (Entry::New(charge) | Entry::Earlier(charge)) = service.ledger.write(fence).await?;
+    let (Entry::New(charge) | Entry::Earlier(charge)) = service.write(fence).await?;
     Ok(HttpResponse::Ok().json(charge))
 }

@@ -5,7 +5,8 @@
 //! 3. Commit the outcome, if there is one.
 //!
 //! A timeout means unknown, never failed. If step 2 brings no answer, or the process dies anywhere
-//! after step 1, the booking stays pending and its seats stay held.
+//! after step 1, the booking stays pending and its seats stay held, until another confirm or the
+//! [reconciler](crate::reconciler) finds out what happened.
 
 use std::sync::Arc;
 
@@ -61,12 +62,21 @@ impl Checkout {
         context: &Context,
         request: ConfirmRequest<'_>,
     ) -> Result<Decided<ConfirmOutcome>, DbError> {
-        let reserve = millis(self.policy.lock().commit_reserve_ms);
-        let call = Context { deadline: context.deadline.keeping(reserve), ..context.clone() };
+        let Policy { commit_reserve_ms, reconciler, .. } = *self.policy.lock();
+        let (check_after, give_up_after) =
+            (millis(reconciler.first_check_ms), millis(reconciler.give_up_ms));
+        let call = Context {
+            deadline: context.deadline.keeping(millis(commit_reserve_ms)),
+            ..context.clone()
+        };
         let retries = if request.key.is_some() { Retries::Allowed } else { Retries::Forbidden };
 
         for _ in 0..MOST_ROUNDS {
-            let decided = match self.store.open_payment(context.deadline, request).await? {
+            let opened = self
+                .store
+                .open_payment(context.deadline, request, check_after, give_up_after)
+                .await?;
+            let decided = match opened {
                 Some(charge) => self.pay(&call, &charge, retries).await.map(Decided::now),
                 None => self.explain(context, request).await?,
             };
@@ -105,7 +115,7 @@ impl Checkout {
             (Settlement::Declined, _) => Some(ConfirmOutcome::Declined),
             (Settlement::Cancelled, _) => None,
             (Settlement::Succeeded, Some(booking)) => Some(ConfirmOutcome::Paid(booking)),
-            // A duplicate of this confirm recorded it first.
+            // A duplicate of this confirm, or the reconciler, recorded it first.
             (Settlement::Succeeded, None) => {
                 match self.store.booking(call.deadline, charge.booking_id).await? {
                     Some(booking) if booking.status == Status::Confirmed => {

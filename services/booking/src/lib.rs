@@ -1,15 +1,18 @@
 //! Booking sells seats, and calls payment to be paid for them.
 //!
 //! Start with [`checkout`], which is the life of one confirm. [`gateway`] is the protected call to
-//! payment, and [`store`] has every change of state, each one SQL statement.
+//! payment, [`reconciler`] settles what a confirm left unknown, and [`store`] has every change of
+//! state, each one SQL statement.
 
 mod api;
+mod background;
 pub mod checkout;
-mod expiry;
 pub mod gateway;
 pub mod holds;
+pub mod mistakes;
 pub mod model;
 mod policy;
+pub mod reconciler;
 mod seat_map;
 mod service;
 pub mod store;
@@ -45,10 +48,12 @@ pub fn serve_with<G: PaymentGateway>(
             env.finish(|| Some((settings?, PaymentEndpoint { url: url?, api_key: api_key? })))?;
 
         let platform = Platform::open(&settings, store::MIGRATIONS).await?;
-        let gateway = Arc::new(gateway(&payment, &settings.policy)?);
-        let store = Store::new(platform.database.clone());
-        let service = Arc::new(BookingService::new(store, gateway, settings.policy));
-        let expiry = expiry::run(Store::new(platform.background_database.clone()));
-        server::serve(settings, platform, service, expiry).await
+        let gateway = gateway(&payment, &settings.policy)?;
+        let service = Arc::new(BookingService::new(&platform, Arc::new(gateway), settings.policy));
+        let background = background::run(
+            Store::new(platform.background_database.clone()),
+            service.reconciler.clone(),
+        );
+        server::serve(settings, platform, service, background).await
     })
 }

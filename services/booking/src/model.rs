@@ -88,6 +88,16 @@ pub enum Settlement {
     Cancelled,
 }
 
+/// What payment knows of a payment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PaymentStatus {
+    /// Nothing, so far. A charge may still be on its way.
+    NotFound,
+    /// It has called the PSP, which has not said that the payment ended.
+    Pending,
+    Ended(Settlement),
+}
+
 /// What a confirm asks of payment. Booking chooses the `id` and stores it first, so that it can ask
 /// about a payment whose reply it never saw.
 #[derive(Clone, Debug, Serialize)]

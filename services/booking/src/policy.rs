@@ -7,6 +7,9 @@ use cascade_resilience::{
 use cascade_service::policy::{self, Capacity, DeadlinePolicy, PoolPolicy, Profile, Review};
 use serde::{Deserialize, Serialize};
 
+use crate::mistakes::Mistakes;
+use crate::reconciler::ReconcilerPolicy;
+
 /// Everything about booking that an experiment may change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +24,8 @@ pub struct Policy {
     pub breaker: BreakerPolicy,
     pub bulkhead: BulkheadPolicy,
     pub timeout: TimeoutPolicy,
+    pub reconciler: ReconcilerPolicy,
+    pub mistakes: Mistakes,
 }
 
 impl Policy {
@@ -57,9 +62,12 @@ impl policy::Policy for Policy {
             breaker: BreakerPolicy::default(),
             bulkhead: BulkheadPolicy::default(),
             timeout: TimeoutPolicy::default(),
+            reconciler: ReconcilerPolicy::default(),
+            mistakes: Mistakes::default(),
         };
         if profile == Profile::Card {
             policy.deadline.limit_ms = 5_500;
+            policy.reconciler.first_check_ms = 5_500;
             policy.retry.attempts = 2;
             policy.retry.useful_attempt_ms = 1_500;
             policy.timeout.attempt_ms = 2_500;
@@ -80,6 +88,8 @@ impl policy::Policy for Policy {
         review.retries(self.retry, self.budget);
         review.lane("", self.lane());
         self.review_time_budget(review);
+        self.reconciler.review(review);
+        self.mistakes.review(review);
         if self.bulkhead.enabled && self.bulkhead.limit >= self.slots.limit {
             let useless = format!("lets payment take all {} slots", self.slots.limit);
             review.only_in_the_lab("bulkhead.limit", useless);

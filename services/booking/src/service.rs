@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use actix_web::web::ServiceConfig;
+use cascade_service::Platform;
 use cascade_service::metrics::Scrape;
 use cascade_service::server::Service;
 use utoipa::OpenApi;
 
 use crate::checkout::Checkout;
 use crate::gateway::PaymentGateway;
+use crate::mistakes::Mistaken;
+use crate::reconciler::Reconciler;
 use crate::seat_map::SeatMaps;
 use crate::store::Store;
 use crate::{Policy, api};
@@ -17,12 +20,25 @@ pub(crate) struct BookingService {
     pub(crate) store: Store,
     pub(crate) seat_maps: SeatMaps,
     pub(crate) checkout: Checkout,
+    pub(crate) reconciler: Arc<Reconciler>,
     gateway: Arc<dyn PaymentGateway>,
 }
 
 impl BookingService {
-    pub(crate) fn new(store: Store, gateway: Arc<dyn PaymentGateway>, policy: Policy) -> Self {
+    pub(crate) fn new(
+        platform: &Platform,
+        gateway: Arc<dyn PaymentGateway>,
+        policy: Policy,
+    ) -> Self {
+        let store = Store::new(platform.database.clone());
+        let background_store = Store::new(platform.background_database.clone());
+        let gateway = Arc::new(Mistaken::new(gateway, store.clone(), policy.mistakes));
         Self {
+            reconciler: Arc::new(Reconciler::new(
+                background_store,
+                gateway.clone(),
+                policy.reconciler,
+            )),
             seat_maps: SeatMaps::new(store.clone()),
             checkout: Checkout::new(store.clone(), gateway.clone(), policy),
             store,
@@ -44,11 +60,13 @@ impl Service for BookingService {
 
     fn reconfigure(&self, policy: &Policy) {
         self.checkout.reconfigure(*policy);
+        self.reconciler.reconfigure(policy.reconciler);
         self.gateway.reconfigure(policy);
     }
 
     fn measure(&self, scrape: &mut Scrape) {
         self.checkout.measure(scrape);
+        self.reconciler.measure(scrape);
         self.seat_maps.measure(scrape);
         self.gateway.measure(scrape);
     }

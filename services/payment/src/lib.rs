@@ -1,7 +1,7 @@
 //! Payment stands between booking and the PSP. It remembers each payment, asks the PSP at most once
 //! per request, and never retries.
 //!
-//! Start with `payments.rs`, which has its three operations. `psp.rs` is the protected call.
+//! Start with `payments.rs`, which has its operations. `psp.rs` is the protected call.
 
 mod api;
 mod model;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use cascade_service::client::Client;
 use cascade_service::settings::{Env, Settings};
-use cascade_service::{Platform, server};
+use cascade_service::{Platform, server, sweep};
 
 use crate::payments::Payments;
 pub use crate::policy::Policy;
@@ -33,6 +33,7 @@ pub fn serve() -> ExitCode {
         let mut env = Env::of_process();
         let settings = Settings::<Policy>::read(&mut env, DEFAULT_PORT);
         let api_key = env.required("PAYMENT_API_KEY");
+        let webhook_secret = env.optional("WEBHOOK_SECRET");
         let (psp_url, psp_key) = (env.required("PSP_BASE_URL"), env.required("PSP_API_KEY"));
         let (settings, api_key, psp_url, psp_key) =
             env.finish(|| Some((settings?, api_key?, psp_url?, psp_key?)))?;
@@ -40,7 +41,11 @@ pub fn serve() -> ExitCode {
         let platform = Platform::open(&settings, store::MIGRATIONS).await?;
         let psp = Psp::new(Client::new(&psp_url, Some(&psp_key))?, &settings.policy);
         let payments = Payments { store: Store(platform.database.clone()), psp };
-        let service = Arc::new(PaymentService::new(payments, api_key));
-        server::serve(settings, platform, service, std::future::pending()).await
+        let service = Arc::new(PaymentService::new(payments, api_key, webhook_secret));
+        let store = Store(platform.background_database.clone());
+        let background = sweep::forever("remove old keys", sweep::KEY_SWEEP_PAUSE, async |batch| {
+            store.remove_old_keys(batch).await
+        });
+        server::serve(settings, platform, service, background).await
     })
 }

@@ -1,16 +1,17 @@
-//! Charge, look up and cancel.
+//! Charge, look up, cancel, and hear from the PSP.
 //!
-//! One rule makes all three safe: `PENDING` is committed before the PSP is called. So an id that has
+//! One rule makes them safe: `PENDING` is committed before the PSP is called. So an id that has
 //! no row has never reached the PSP, and can be cancelled without asking it. An id that is
 //! `PENDING` may have, and only the PSP can say how it ended.
 
 use cascade_resilience::Failure;
 use cascade_service::database::DbError;
 use cascade_service::http::Context;
+use cascade_service::values::Currency;
 use uuid::Uuid;
 
 use crate::model::{NewPayment, Payment, Status};
-use crate::psp::Psp;
+use crate::psp::{Psp, PspCharge};
 use crate::store::Store;
 
 pub(crate) struct Payments {
@@ -36,6 +37,16 @@ pub(crate) struct Charged {
     pub(crate) payment: Payment,
     /// Whether it had ended before this request.
     pub(crate) replayed: bool,
+}
+
+/// What a webhook had to say.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum News {
+    Recorded,
+    /// The payment has already ended, or is not ours.
+    Nothing,
+    /// The amount or the currency is not the payment's, so the event is not believed.
+    AboutOtherMoney,
 }
 
 impl Payments {
@@ -83,5 +94,28 @@ impl Payments {
         }
         let status = self.psp.cancel(context, id).await?;
         Ok(self.store.finish(payment, status).await?)
+    }
+
+    /// Takes the PSP's word for how a payment ended. Only a `PENDING` payment changes, so an event can
+    /// come early, late or ten times.
+    pub(crate) async fn hear(&self, context: &Context, charge: PspCharge) -> Result<News, Error> {
+        let Some(payment) = self.store.find(context.deadline, charge.reference).await? else {
+            return Ok(News::Nothing);
+        };
+        let (status, payment_id) = (Status::from(charge.status), payment.id);
+        let money = (charge.amount, charge.currency.map(Currency::code));
+        let is_bare_cancel = status == Status::Cancelled && money == (None, None);
+        if !is_bare_cancel && money != (payment.amount, payment.currency.as_deref()) {
+            tracing::error!(%payment_id, "a webhook names another amount or currency");
+            return Ok(News::AboutOtherMoney);
+        }
+        if payment.status != Status::Pending {
+            if payment.status != status {
+                tracing::error!(%payment_id, ?status, "a webhook contradicts a payment that has ended");
+            }
+            return Ok(News::Nothing);
+        }
+        self.store.finish(payment, status).await?;
+        Ok(News::Recorded)
     }
 }

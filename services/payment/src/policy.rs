@@ -14,6 +14,9 @@ pub struct Policy {
     pub breaker: BreakerPolicy,
     pub bulkhead: BulkheadPolicy,
     pub timeout: TimeoutPolicy,
+    /// The lane for the calls of booking's reconciler. They may take seconds, and in the buyers' lane
+    /// they would use up its half-open probes.
+    pub reconciler: LanePolicy,
 }
 
 impl Policy {
@@ -29,16 +32,22 @@ impl policy::Policy for Policy {
             Profile::Fast => (500, 48),
             Profile::Card => (2_200, 192),
         };
+        // The caller's deadline is usually the one that binds. This is for a caller with none.
+        let timeout = TimeoutPolicy { attempt_ms: 9_900, ..Default::default() };
         Self {
-            // The caller's deadline is usually the one that binds. These are for a caller with none.
             deadline: DeadlinePolicy { enabled: true, limit_ms: 10_000 },
-            timeout: TimeoutPolicy { attempt_ms: 9_900, ..Default::default() },
+            timeout,
             slots: SlotsPolicy { limit: 1_000, ..Default::default() },
             pool: PoolPolicy::default(),
             // It reopens sooner than booking's breaker, so that booking's probes find it ready.
             breaker: BreakerPolicy { slow_ms, open_ms: 2_000, ..Default::default() },
             // Above booking's limit, so that booking refuses first, which costs less.
             bulkhead: BulkheadPolicy { enabled: true, limit: calls_at_once },
+            reconciler: LanePolicy {
+                timeout,
+                breaker: BreakerPolicy { slow_ms: 9_400, open_ms: 2_000, ..Default::default() },
+                bulkhead: BulkheadPolicy { enabled: true, limit: 32 },
+            },
         }
     }
 
@@ -49,6 +58,7 @@ impl policy::Policy for Policy {
     fn review(&self, review: &mut Review) {
         review.capacity(self.capacity());
         review.lane("", self.lane());
+        review.lane("reconciler.", self.reconciler);
         let (attempt, limit) = (self.timeout.attempt_ms, self.deadline.limit_ms);
         if self.deadline.enabled && self.timeout.enabled && attempt >= limit {
             let sum =

@@ -2,10 +2,12 @@
 
 use cascade_resilience::{Failure, Lane};
 use cascade_service::client::{self, Client, Method, Reply};
-use cascade_service::http::Context;
+use cascade_service::http::{Context, Origin};
 use cascade_service::metrics::Scrape;
+use cascade_service::values::Currency;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::Policy;
@@ -14,16 +16,20 @@ use crate::model::{NewPayment, Status};
 pub(crate) struct Psp {
     client: Client,
     buyers: Lane,
+    reconciler: Lane,
 }
 
 /// A charge as the PSP reports it.
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub(crate) struct PspCharge {
     pub(crate) reference: Uuid,
     pub(crate) status: PspStatus,
+    /// Null for a reference that was cancelled.
+    pub(crate) amount: Option<i64>,
+    pub(crate) currency: Option<Currency>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum PspStatus {
     Succeeded,
@@ -43,7 +49,11 @@ impl From<PspStatus> for Status {
 
 impl Psp {
     pub(crate) fn new(client: Client, policy: &Policy) -> Self {
-        Self { client, buyers: Lane::new("psp", policy.lane()) }
+        Self {
+            client,
+            buyers: Lane::new("psp", policy.lane()),
+            reconciler: Lane::new("reconciler", policy.reconciler),
+        }
     }
 
     pub(crate) async fn charge(
@@ -104,15 +114,21 @@ impl Psp {
             }
             read(client::send(request).await?)
         };
-        self.buyers.call(context.deadline, send).await
+        let lane = match context.origin {
+            Origin::Request => &self.buyers,
+            Origin::Reconciler => &self.reconciler,
+        };
+        lane.call(context.deadline, send).await
     }
 
     pub(crate) fn reconfigure(&self, policy: &Policy) {
         self.buyers.reconfigure(policy.lane());
+        self.reconciler.reconfigure(policy.reconciler);
     }
 
     pub(crate) fn measure(&self, scrape: &mut Scrape) {
         scrape.lane(&self.buyers);
+        scrape.lane(&self.reconciler);
     }
 }
 

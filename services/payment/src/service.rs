@@ -6,6 +6,7 @@ use cascade_service::http::call_log::CallLog;
 use cascade_service::metrics::Scrape;
 use cascade_service::server::Service;
 use cascade_service::settings::Secret;
+use cascade_service::webhook::WebhookSecret;
 use utoipa::OpenApi;
 
 use crate::payments::Payments;
@@ -13,13 +14,23 @@ use crate::{Policy, api};
 
 pub(crate) struct PaymentService {
     pub(crate) payments: Payments,
+    pub(crate) webhook_secret: Option<WebhookSecret>,
     api_key: Data<ApiKey>,
     calls: Data<CallLog>,
 }
 
 impl PaymentService {
-    pub(crate) fn new(payments: Payments, api_key: Secret) -> Self {
-        Self { payments, api_key: Data::new(ApiKey(api_key)), calls: Data::default() }
+    pub(crate) fn new(
+        payments: Payments,
+        api_key: Secret,
+        webhook_secret: Option<WebhookSecret>,
+    ) -> Self {
+        Self {
+            payments,
+            webhook_secret,
+            api_key: Data::new(ApiKey(api_key)),
+            calls: Data::default(),
+        }
     }
 }
 

@@ -7,8 +7,10 @@ use uuid::Uuid;
 
 use crate::model::{NewPayment, Payment, Status};
 
-pub(crate) const MIGRATIONS: Migrations =
-    &[("V1__payments", include_str!("../migrations/V1__payments.sql"))];
+pub(crate) const MIGRATIONS: Migrations = &[
+    ("V1__payments", include_str!("../migrations/V1__payments.sql")),
+    ("V2__key_age", include_str!("../migrations/V2__key_age.sql")),
+];
 
 /// The columns that [`payment_from`] reads.
 macro_rules! payment_columns {
@@ -60,8 +62,11 @@ impl Store {
         payment: Payment,
         status: Status,
     ) -> Result<Payment, DbError> {
-        let sql = "UPDATE payments SET status = $2 WHERE id = $1 AND status = 'PENDING'";
-        self.0.rows(Deadline::NEVER, sql, &[&payment.id, &status]).await?;
+        let sql =
+            "UPDATE payments SET status = $2 WHERE id = $1 AND status = 'PENDING' RETURNING true";
+        if self.0.row(Deadline::NEVER, sql, &[&payment.id, &status]).await?.is_some() {
+            tracing::info!(payment_id = %payment.id, ?status, "payment ended");
+        }
         Ok(Payment { status, ..payment })
     }
 
@@ -72,6 +77,18 @@ impl Store {
     ) -> Result<Option<Payment>, DbError> {
         let sql = concat!("SELECT", payment_columns!(), "FROM payments WHERE id = $1");
         self.payment(deadline, sql, &[&id]).await
+    }
+
+    /// Forgets up to `limit` idempotency keys that are more than 24 hours old, and says how many. The
+    /// payments stay, and their ids go on preventing a second charge.
+    pub(crate) async fn remove_old_keys(&self, limit: i64) -> Result<i64, DbError> {
+        let sql = "
+            UPDATE payments SET idempotency_key = NULL WHERE id = ANY (ARRAY(
+                SELECT id FROM payments
+                WHERE idempotency_key IS NOT NULL AND created_at < now() - interval '24 hours'
+                ORDER BY created_at LIMIT $1 FOR UPDATE SKIP LOCKED))
+            RETURNING true";
+        Ok(self.0.rows(Deadline::NEVER, sql, &[&limit]).await?.len() as i64)
     }
 
     async fn payment(

@@ -14,7 +14,7 @@ use cascade_service::settings::Secret;
 pub use self::protected::ProtectedGateway;
 pub use self::wire::PaymentApi;
 use crate::Policy;
-use crate::model::{Charge, Settlement};
+use crate::model::{Charge, OpenPayment, PaymentStatus, Settlement};
 
 /// Where payment is.
 #[derive(Debug)]
@@ -40,6 +40,17 @@ pub trait PaymentGateway: Send + Sync + 'static {
         charge: &Charge,
         retries: Retries,
     ) -> Result<Settlement, Failure>;
+
+    /// Asks what has become of a payment. Only the reconciler calls this.
+    async fn status(
+        &self,
+        context: &Context,
+        payment: OpenPayment,
+    ) -> Result<PaymentStatus, Failure>;
+
+    /// Makes sure that a payment can take no money from now on, and says how it ended. Only the
+    /// reconciler calls this.
+    async fn cancel(&self, context: &Context, payment: OpenPayment) -> Result<Settlement, Failure>;
 
     /// Takes up a new policy.
     fn reconfigure(&self, _policy: &Policy) {}

@@ -10,13 +10,17 @@ use cascade_service::metrics::Scrape;
 
 use super::{PaymentApi, PaymentEndpoint, PaymentGateway, Retries};
 use crate::Policy;
-use crate::model::{Charge, Settlement};
+use crate::model::{Charge, OpenPayment, PaymentStatus, Settlement};
 
 /// Calls payment over HTTP, with every protection that the policy has switched on.
 pub struct ProtectedGateway {
     api: PaymentApi,
     retrier: Retrier,
     buyers: Lane,
+    /// The reconciler has a lane and connections of its own. It cannot fill the buyers' bulkhead, and
+    /// its answers, many of which never touch the PSP, cannot close their breaker.
+    reconciler: Lane,
+    reconciler_api: PaymentApi,
 }
 
 impl ProtectedGateway {
@@ -26,6 +30,8 @@ impl ProtectedGateway {
             api: PaymentApi::new(endpoint)?,
             retrier: Retrier::new("payment", policy.retry, policy.budget),
             buyers: Lane::new("payment", policy.lane()),
+            reconciler: Lane::new("reconciler", policy.reconciler.lane()),
+            reconciler_api: PaymentApi::new(endpoint)?,
         })
     }
 }
@@ -51,13 +57,31 @@ impl PaymentGateway for ProtectedGateway {
         }
     }
 
+    async fn status(
+        &self,
+        context: &Context,
+        payment: OpenPayment,
+    ) -> Result<PaymentStatus, Failure> {
+        self.reconciler
+            .call(context.deadline, |time| self.reconciler_api.status(context, time, payment.id))
+            .await
+    }
+
+    async fn cancel(&self, context: &Context, payment: OpenPayment) -> Result<Settlement, Failure> {
+        self.reconciler
+            .call(context.deadline, |time| self.reconciler_api.cancel(context, time, payment.id))
+            .await
+    }
+
     fn reconfigure(&self, policy: &Policy) {
         self.retrier.reconfigure(policy.retry, policy.budget);
         self.buyers.reconfigure(policy.lane());
+        self.reconciler.reconfigure(policy.reconciler.lane());
     }
 
     fn measure(&self, scrape: &mut Scrape) {
         scrape.retrier(&self.retrier);
         scrape.lane(&self.buyers);
+        scrape.lane(&self.reconciler);
     }
 }

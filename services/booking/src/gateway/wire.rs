@@ -10,7 +10,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::PaymentEndpoint;
-use crate::model::{Charge, Settlement};
+use crate::model::{Charge, PaymentStatus, Settlement};
 
 /// The bare calls, with no protection but a connect timeout.
 pub struct PaymentApi(Client);
@@ -39,6 +39,42 @@ impl PaymentApi {
             200 => settlement(&reply, charge.id)?.ok_or(Failure::Busy(None)),
             402 if reply.code() == "payment_declined" => Ok(Settlement::Declined),
             409 if reply.code() == "payment_cancelled" => Ok(Settlement::Cancelled),
+            _ => Err(failure(&reply)),
+        }
+    }
+
+    /// `GET /api/payments/{id}`.
+    pub async fn status(
+        &self,
+        context: &Context,
+        time_given: Option<Duration>,
+        id: Uuid,
+    ) -> Result<PaymentStatus, Failure> {
+        let reply = client::send(self.0.request(
+            Method::GET,
+            &format!("/api/payments/{id}"),
+            context,
+            time_given,
+        ))
+        .await?;
+        match reply.status {
+            200 => Ok(settlement(&reply, id)?.map_or(PaymentStatus::Pending, PaymentStatus::Ended)),
+            404 => Ok(PaymentStatus::NotFound),
+            _ => Err(failure(&reply)),
+        }
+    }
+
+    /// `POST /api/payments/{id}/cancel`.
+    pub async fn cancel(
+        &self,
+        context: &Context,
+        time_given: Option<Duration>,
+        id: Uuid,
+    ) -> Result<Settlement, Failure> {
+        let path = format!("/api/payments/{id}/cancel");
+        let reply = client::send(self.0.request(Method::POST, &path, context, time_given)).await?;
+        match reply.status {
+            200 => settlement(&reply, id)?.ok_or(Failure::Busy(None)),
             _ => Err(failure(&reply)),
         }
     }

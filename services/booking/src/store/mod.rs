@@ -14,7 +14,10 @@ macro_rules! booking_columns {
 
 mod events;
 mod holds;
+mod listing;
+mod old_keys;
 mod payments;
+mod pending;
 
 use cascade_resilience::Deadline;
 use cascade_service::database::{Database, DbError, Migrations, Row};
@@ -23,11 +26,15 @@ use uuid::Uuid;
 pub(crate) use self::events::TakenSeats;
 pub(crate) use self::holds::Claim;
 pub(crate) use self::payments::ConfirmKey;
+pub(crate) use self::pending::Backlog;
+pub use self::pending::Leased;
 use crate::model::Booking;
 
 /// Booking's schema.
-pub const MIGRATIONS: Migrations =
-    &[("V1__seats_and_bookings", include_str!("../../migrations/V1__seats_and_bookings.sql"))];
+pub const MIGRATIONS: Migrations = &[
+    ("V1__seats_and_bookings", include_str!("../../migrations/V1__seats_and_bookings.sql")),
+    ("V2__reconciliation", include_str!("../../migrations/V2__reconciliation.sql")),
+];
 
 /// Booking's database.
 #[derive(Clone)]

@@ -1,7 +1,9 @@
 //! Into `PAYMENT_PENDING`, and out of it.
 
+use std::time::Duration;
+
 use cascade_resilience::Deadline;
-use cascade_service::database::DbError;
+use cascade_service::database::{DbError, Params};
 use uuid::Uuid;
 
 use super::{Store, booking_from};
@@ -15,7 +17,8 @@ pub(crate) struct ConfirmKey {
 
 impl Store {
     /// `HELD` to `PAYMENT_PENDING` under a new payment id, or `PAYMENT_PENDING` to itself under the
-    /// id that it has. Either way the key is tied to that payment.
+    /// id that it has. Either way the key is tied to that payment, and the reconciler is booked to
+    /// look at it, in case this process never gets to record the outcome.
     ///
     /// `None` if the booking cannot be paid in this way now, or if the key is spoken for: it came
     /// with another payment method, or its payment was declined.
@@ -23,6 +26,8 @@ impl Store {
         &self,
         deadline: Deadline,
         request: ConfirmRequest<'_>,
+        check_after: Duration,
+        give_up_after: Duration,
     ) -> Result<Option<Charge>, DbError> {
         let sql = "
             WITH payable AS (
@@ -38,14 +43,17 @@ impl Store {
                   AND NOT EXISTS (SELECT FROM payable WHERE earlier.payment_id = ANY (declined_payments))
                 RETURNING key
             )
-            UPDATE bookings SET status = 'PAYMENT_PENDING', payment_id = payable.payment_id, payment_method = $3
+            UPDATE bookings SET status = 'PAYMENT_PENDING', payment_id = payable.payment_id, payment_method = $3,
+                pending_since = coalesce(pending_since, now()), checks = 0,
+                give_up_at = least(hold_expires_at, now() + make_interval(secs => $5)),
+                due_at = least(due_at, now() + make_interval(secs => least($5, $6)))
             FROM payable WHERE id = $1 AND ($4 IS NULL OR EXISTS (SELECT FROM keyed))
             RETURNING bookings.payment_id, amount, currency";
         let ConfirmRequest { booking_id, payment_method, key } = request;
-        let row = self
-            .0
-            .row(deadline, sql, &[&booking_id, &Uuid::new_v4(), &payment_method, &key])
-            .await?;
+        let [give_up_s, check_s] = [give_up_after, check_after].map(|wait| wait.as_secs_f64());
+        let values: Params =
+            &[&booking_id, &Uuid::new_v4(), &payment_method, &key, &give_up_s, &check_s];
+        let row = self.0.row(deadline, sql, values).await?;
         Ok(row.map(|row| Charge {
             id: row.get("payment_id"),
             booking_id,
@@ -81,7 +89,7 @@ impl Store {
         );
         let unpaid = concat!(
             "UPDATE bookings SET status = 'HELD', due_at = hold_expires_at,
-                payment_id = NULL, payment_method = NULL,
+                payment_id = NULL, payment_method = NULL, pending_since = NULL, give_up_at = NULL,
                 declined_payments = CASE WHEN $3 THEN declined_payments || payment_id ELSE declined_payments END
             WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING'
             RETURNING",

@@ -1,0 +1,26 @@
+//! Background work that goes through a table a few rows at a time.
+
+use std::time::Duration;
+
+use crate::database::DbError;
+
+/// Few enough rows that a statement holds its locks for only a few milliseconds.
+const BATCH: i64 = 500;
+
+/// How often old idempotency keys are looked for.
+pub const KEY_SWEEP_PAUSE: Duration = Duration::from_secs(10);
+
+/// Calls `step` for ever. It is given the most rows to deal with, and says how many it did. After a
+/// full batch it is called again at once, and otherwise after `pause`.
+///
+/// An error ends nothing, so the work resumes by itself when the database comes back.
+pub async fn forever(what: &str, pause: Duration, step: impl AsyncFn(i64) -> Result<i64, DbError>) {
+    loop {
+        match step(BATCH).await {
+            Ok(BATCH) => continue,
+            Ok(_) => {}
+            Err(cause) => tracing::warn!(%cause, "cannot {what}"),
+        }
+        tokio::time::sleep(pause).await;
+    }
+}

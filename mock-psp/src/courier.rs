@@ -1,0 +1,107 @@
+//! Delivers webhooks: at least once, and in no particular order, as real PSPs do.
+
+use std::time::Duration;
+
+use cascade_resilience::{Backoff, Deadline, Tally};
+use cascade_service::client::{self, Client, Method};
+use cascade_service::database::DbError;
+use cascade_service::http::{Context, Origin};
+use cascade_service::metrics::Scrape;
+use cascade_service::webhook::WebhookSecret;
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
+use crate::outbox::{Message, Outbox};
+
+/// How often the outbox is looked at.
+pub(crate) const PAUSE: Duration = Duration::from_millis(100);
+/// Longer than a batch may take. After a crash, its messages are sent again this much later.
+pub(crate) const LEASE: Duration = Duration::from_secs(10);
+/// For a whole batch, so that a silent receiver costs this once, and not once per message.
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// Few, so that a backlog does not crowd out the receiver's own work.
+const AT_ONCE: usize = 8;
+const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), cap: Duration::from_secs(300) };
+/// About a day of trying.
+const MOST_FAILURES: u32 = 600;
+
+pub(crate) struct Courier {
+    client: Client,
+    secret: WebhookSecret,
+    outbox: Outbox,
+    deliveries: Tally,
+}
+
+impl Courier {
+    pub(crate) fn new(client: Client, secret: WebhookSecret, outbox: Outbox) -> Self {
+        Self { client, secret, outbox, deliveries: Tally::of(&["received", "failed"]) }
+    }
+
+    /// Delivers up to `limit` of the messages that are due, and says how many were received.
+    pub(crate) async fn deliver_due(&self, limit: i64, copies: u32) -> Result<i64, DbError> {
+        let due = self.outbox.lease(limit, LEASE).await?;
+        self.deliver(due, copies).await
+    }
+
+    /// Sends each message `copies` times at once.
+    pub(crate) async fn deliver(
+        &self,
+        messages: Vec<Message>,
+        copies: u32,
+    ) -> Result<i64, DbError> {
+        let context = &Context::new(Origin::Request, Deadline::after(TIMEOUT));
+        let send = async |message: Message| {
+            let received =
+                join_all((0..copies).map(|_| self.send(context, &message))).await.contains(&true);
+            (message, received)
+        };
+        let results: Vec<_> =
+            stream::iter(messages).map(send).buffer_unordered(AT_ONCE).collect().await;
+
+        let mut done = Vec::new();
+        for (Message { charge, failures, .. }, received) in results {
+            self.deliveries.add(if received { "received" } else { "failed" });
+            if received || failures >= MOST_FAILURES {
+                done.push(charge.reference);
+            } else {
+                self.outbox.try_later(charge.reference, BACKOFF.jittered(failures + 1)).await?;
+            }
+        }
+        if !done.is_empty() {
+            self.outbox.remove(&done).await?;
+        }
+        Ok(done.len() as i64)
+    }
+
+    /// Every delivery of a message has the same id, and a new timestamp.
+    async fn send(&self, context: &Context, Message { charge, happened_at, .. }: &Message) -> bool {
+        let kind = format!("charge.{:?}", charge.status).to_lowercase();
+        let body =
+            json!({ "type": kind, "timestamp": happened_at.format(&Rfc3339).ok(), "data": charge })
+                .to_string();
+        let id = format!("msg_{}", charge.reference.simple());
+        let mut request =
+            self.client.request(Method::POST, "", context, context.deadline.remaining());
+        for (name, value) in
+            self.secret.headers(&id, OffsetDateTime::now_utc().unix_timestamp(), &body)
+        {
+            request = request.header(name, value);
+        }
+        let reply = context
+            .deadline
+            .run(client::send(request.header("content-type", "application/json").body(body)));
+        matches!(reply.await, Ok(Ok(reply)) if (200..300).contains(&reply.status))
+    }
+
+    pub(crate) fn measure(&self, scrape: &mut Scrape) {
+        scrape.counters(
+            "psp_webhooks_total",
+            "Deliveries of webhooks.",
+            &[],
+            ("result", self.deliveries.counts()),
+        );
+    }
+}

@@ -1,0 +1,28 @@
+//! What booking does between requests. Any number of replicas can do all of it at once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cascade_service::sweep::{self, KEY_SWEEP_PAUSE};
+
+use crate::reconciler::Reconciler;
+use crate::store::Store;
+
+/// A lapsed seat is back on sale within this time.
+const EXPIRY_PAUSE: Duration = Duration::from_millis(250);
+/// As often as metrics are scraped.
+const BACKLOG_PAUSE: Duration = Duration::from_secs(1);
+
+pub(crate) async fn run(store: Store, reconciler: Arc<Reconciler>) {
+    tokio::join!(
+        reconciler.clone().run(),
+        sweep::forever("expire holds", EXPIRY_PAUSE, async |batch| store.expire_holds(batch).await),
+        sweep::forever("remove old keys", KEY_SWEEP_PAUSE, async |batch| store
+            .remove_old_keys(batch)
+            .await),
+        sweep::forever("count pending bookings", BACKLOG_PAUSE, async |_| reconciler
+            .count_backlog()
+            .await
+            .map(|()| 0)),
+    );
+}
