@@ -94,11 +94,14 @@ function send(name, { method, url, body, key }) {
 /**
  * @param {string} name
  * @param {Request} request
+ * @param {string} [heldBooking] The booking that the request is about, if it is held already.
  * @returns {Answer}
  */
-function measure(name, request) {
+function measure(name, request, heldBooking) {
   const answer = send(name, request);
-  record(Object.assign({ stream: name }, answer));
+  // The audit checks that what a buyer was last told is still true.
+  const booking = answer.booking ?? (heldBooking && { id: heldBooking, status: answer.booking_status ?? "HELD" });
+  record(Object.assign({ stream: name }, answer, { booking }));
   return answer;
 }
 
@@ -123,12 +126,13 @@ export function hold() {
 export function confirm() {
   const index = exec.scenario.iterationInTest;
   const isNth = (/** @type {number} */ n) => n > 0 && index % n === n - 1;
-  const answer = measure("confirm", {
+  const request = {
     method: "POST",
     url: `${bookingUrl}/api/bookings/${bookings[index]}/confirm`,
     body: JSON.stringify({ payment_method: isNth(load.declinedEvery) ? "pm_declined" : "pm_ok" }),
     key: isNth(load.keylessEvery) ? undefined : `buyer-${index}`,
-  });
+  };
+  const answer = measure("confirm", request, bookings[index]);
   if (answer.code === "circuit_open" && isNth(RECHECK_EVERY)) {
     recheck(index, answer);
   }

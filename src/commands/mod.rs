@@ -1,5 +1,6 @@
 //! The `cascade` command line.
 
+mod audit;
 mod run;
 mod tour;
 mod up;
@@ -49,6 +50,8 @@ enum Command {
     },
     /// Run the whole stack until Ctrl-C
     Up(up::Args),
+    /// Check the seats and the money of a running stack
+    Audit(audit::Args),
     /// Run one service, configured by its environment
     Serve { service: Service },
 }
@@ -62,6 +65,9 @@ pub fn main() -> ExitCode {
         Command::Serve { service: Service::Psp } => return cascade_mock_psp::serve(),
         Command::Demo(output) => play(DEMO, output),
         Command::Run { scenario, output } => play(&scenario, output),
+        Command::Audit(args) => {
+            until_stopped(audit::run(args)).map(|verdict| verdict.unwrap_or(Verdict::Inconclusive))
+        }
         Command::List => list(),
         Command::Up(args) => until_stopped(up::run(args)).map(|_| Verdict::Passed),
     };

@@ -34,13 +34,16 @@ pub async fn run(scenario: &Scenario, output: Output) -> anyhow::Result<Verdict>
 
     let recordings = run::play(scenario, &std::env::current_exe()?).await?;
     let outcome = Outcome::of(scenario, &recordings);
+    let written = fs::write(&path, report::html(&outcome)?).with_context(unwritable);
+    if written.is_ok() {
+        eprintln!("\nReport: {}", path.display());
+    }
     if output.json {
         anstream::println!("{}", serde_json::to_string_pretty(&outcome)?);
     } else {
         anstream::println!("{}", report::tables(&outcome));
     }
-    fs::write(&path, report::html(&outcome)?).with_context(unwritable)?;
-    eprintln!("Report: {}", path.display());
+    written?;
     Ok(outcome.verdict)
 }
 

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Context;
 use serde::Serialize;
 
 use super::tour;
-use crate::chain::{Endpoints, PerService, Service};
+use crate::chain::{Chain, Endpoints, PerService, Service};
 use crate::stack::{Blueprint, PortChoice, Process, Stack, StateDir, default_state_dir};
 
 /// The file in the state folder that says where everything is.
@@ -45,6 +46,16 @@ impl Drop for Announcement<'_> {
     }
 }
 
+/// A client for the stack that is running from this state folder, or from the default one.
+pub(super) fn running_chain(state_dir: Option<PathBuf>) -> anyhow::Result<Chain> {
+    let path = state_dir.map_or_else(default_state_dir, Ok)?.join(STACK_FILE);
+    let file = fs::read(&path)
+        .with_context(|| format!("cannot read {}; is `cascade up` running?", path.display()))?;
+    Chain::new(
+        serde_json::from_slice(&file).with_context(|| format!("cannot read {}", path.display()))?,
+    )
+}
+
 /// Runs until the future is dropped.
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let kept = StateDir::keep(&args.state_dir.map_or_else(default_state_dir, Ok)?)?;
@@ -54,8 +65,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         if args.throw_away { (StateDir::throw_away()?, Some(kept)) } else { (kept, None) };
     let ports = if args.free_ports { PortChoice::Free } else { PortChoice::Standard };
     let program = std::env::current_exe()?;
-    let stack =
-        Stack::start(Blueprint { program, state, ports, own_booking: args.own_booking }).await?;
+    let (own_booking, settings) = (args.own_booking, PerService::default());
+    let stack = Stack::start(Blueprint { program, state, ports, own_booking, settings }).await?;
 
     let announcement = Announcement(beside.as_ref().unwrap_or(&stack.state));
     tour::print(&stack, announcement.0).await?;

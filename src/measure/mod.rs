@@ -22,5 +22,8 @@ pub fn value(recording: &Recording, measure: &Measure, window: Window) -> Option
         Measure::Attempts(stat) => attempts::value(recording, stat, window),
         Measure::SecondsToOpen => signals::seconds_to_open(recording, window),
         Measure::SecondsToClose => signals::seconds_to_close(recording, window),
+        Measure::Audit(invariant) => {
+            recording.audit.as_ref().map(|findings| findings.buyers(invariant) as f64)
+        }
     }
 }

@@ -5,8 +5,11 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Series, series, value};
+use crate::audit::{Findings, Invariant};
 use crate::run::Recording;
-use crate::scenario::{Bound, Expectation, Figure, Plan, Protection, Scenario, Variant, Window};
+use crate::scenario::{
+    Bound, Expectation, Figure, Measure, Plan, Protection, Scenario, Variant, Window,
+};
 
 /// Of several verdicts, the one that is last here stands for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -37,6 +40,8 @@ pub struct VariantOutcome {
     pub faults: Vec<FaultSpan>,
     pub figures: Vec<Reading>,
     pub checks: Vec<Check>,
+    /// `None` if the run was unsound.
+    pub audit: Option<Findings>,
     pub plan: Plan,
     pub series: Series,
 }
@@ -90,8 +95,9 @@ impl Outcome {
 
 impl VariantOutcome {
     fn of(variant: &Variant, recording: &Recording) -> Self {
-        let checks: Vec<_> =
+        let mut checks: Vec<_> =
             variant.expectations.iter().map(|expected| Check::of(expected, recording)).collect();
+        checks.push(Check::of_audit(variant, recording));
         let verdict = if !recording.doubts.is_empty() {
             Verdict::Inconclusive
         } else if checks.iter().all(|check| check.holds) {
@@ -117,6 +123,7 @@ impl VariantOutcome {
             faults: faults.collect(),
             figures: variant.figures.iter().map(figure).collect(),
             checks,
+            audit: recording.audit.clone(),
             plan: variant.plan.clone(),
             series: series::of(recording),
         }
@@ -136,6 +143,35 @@ impl Check {
             holds: passes(*must),
             target: *target,
             meets_target: target.map(passes),
+        }
+    }
+
+    /// Every variant must pass the audit, except in what it is expected to get wrong.
+    fn of_audit(variant: &Variant, recording: &Recording) -> Self {
+        let is_expected = |invariant| {
+            variant
+                .expectations
+                .iter()
+                .any(|expected| matches!(expected.measure, Measure::Audit(its) if its == invariant))
+        };
+        let others: Vec<_> =
+            Invariant::ALL.into_iter().map(|(_, it)| it).filter(|&it| !is_expected(it)).collect();
+        let harmed = |findings: &Findings| {
+            others.iter().map(|&invariant| findings.buyers(invariant)).sum::<u64>() as f64
+        };
+        let value = recording.audit.as_ref().map(harmed);
+        let label = if others.len() == Invariant::ALL.len() {
+            "Buyers harmed, by the audit"
+        } else {
+            "Buyers harmed in other ways"
+        };
+        let reading = Reading { label: label.to_owned(), value, unit: "" };
+        Self {
+            reading,
+            must: Bound::AtMost(0.0),
+            holds: value == Some(0.0),
+            target: None,
+            meets_target: None,
         }
     }
 }

@@ -66,6 +66,7 @@ fn card(variant: &VariantOutcome) -> Markup {
                     div { dt { (figure.label) } dd { (wording::value(figure)) } }
                 }
             }
+            p.audit { (wording::audit(variant)) }
             p.small {
                 "Protections: " @if protections.is_empty() { "none" } @else { (protections.join(", ")) } "."
                 br;

@@ -6,7 +6,7 @@ use comfy_table::{CellAlignment, Table, TableComponent};
 use super::wording;
 use crate::measure::Outcome;
 
-/// Each variant's checks, then the variants side by side, then the verdict.
+/// Each variant's checks, then the variants side by side, then the verdict. The last word is the audit's.
 pub fn tables(outcome: &Outcome) -> String {
     let mut parts = Vec::new();
     for variant in &outcome.variants {
@@ -19,6 +19,7 @@ pub fn tables(outcome: &Outcome) -> String {
         .map(|(label, values)| [vec![label.to_owned()], values].concat());
     parts.push(table([""].into_iter().chain(names).collect(), rows));
     parts.push(format!("{}: {}.", outcome.verdict, wording::verdict(outcome.verdict)));
+    parts.push(outcome.variants.iter().map(wording::audit).collect::<Vec<_>>().join("\n"));
     format!("\n{}", parts.join("\n\n"))
 }
 

@@ -1,5 +1,6 @@
 //! How values are written, in the tables and on the page alike.
 
+use crate::audit::Findings;
 use crate::measure::{Check, Outcome, Reading, VariantOutcome, Verdict};
 use crate::scenario::Bound;
 
@@ -44,6 +45,13 @@ pub(super) fn side_by_side(outcome: &Outcome) -> impl Iterator<Item = (&str, Vec
     let readings =
         |row: usize| outcome.variants.iter().map(|variant| value(&variant.figures[row])).collect();
     labels.enumerate().map(move |(row, label)| (label, readings(row)))
+}
+
+pub(super) fn audit(variant: &VariantOutcome) -> String {
+    let summary = variant.audit.as_ref().map_or_else(|| "not made".to_owned(), Findings::summary);
+    let examples =
+        variant.audit.iter().flat_map(Findings::details).map(|detail| format!(" {detail}"));
+    format!("Audit of {}: {summary}.{}", variant.name, examples.collect::<String>())
 }
 
 pub(super) fn verdict(verdict: Verdict) -> &'static str {

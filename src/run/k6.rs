@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use cascade_booking::model::Status;
 use cascade_service::policy::fields;
 use cascade_service::settings::variable_for;
 use include_dir::{Dir, include_dir};
@@ -14,6 +15,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStderr, Command};
 use tokio::time::timeout;
+use uuid::Uuid;
 
 use super::clock::Clock;
 use super::{Recording, Request};
@@ -51,8 +53,23 @@ struct Output {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Line {
-    Request { stream: Stream, at_ms: u64, took_ms: f64, status: u16, code: Option<String> },
-    Start { started_ms: u64 },
+    Request {
+        stream: Stream,
+        at_ms: u64,
+        took_ms: f64,
+        status: u16,
+        code: Option<String>,
+        booking: Option<ToldBooking>,
+    },
+    Start {
+        started_ms: u64,
+    },
+}
+
+#[derive(Deserialize)]
+struct ToldBooking {
+    id: Uuid,
+    status: Status,
 }
 
 impl<'a> K6<'a> {
@@ -113,15 +130,11 @@ impl Running {
     pub(super) async fn collect(&mut self, recording: &RefCell<Recording>) -> anyhow::Result<()> {
         let collect = async {
             while let Some(line) = self.output.next().await? {
-                if let Line::Request { stream, at_ms, took_ms, status, code } = line {
+                if let Line::Request { stream, at_ms, took_ms, status, code, booking } = line {
                     let at_s = self.clock.at_s(at_ms);
-                    recording.borrow_mut().requests.push(Request {
-                        stream,
-                        at_s,
-                        took_ms,
-                        status,
-                        code,
-                    });
+                    let mut recording = recording.borrow_mut();
+                    recording.requests.push(Request { stream, at_s, took_ms, status, code });
+                    recording.told.extend(booking.map(|booking| (booking.id, booking.status)));
                 }
             }
             self.output.finish().await

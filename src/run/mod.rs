@@ -15,6 +15,7 @@ use anyhow::Context;
 
 use self::k6::K6;
 pub use self::recording::{Recording, Request, Sample};
+use crate::audit::{Scope, audit};
 use crate::chain::{Chain, Service};
 use crate::scenario::{Plan, Scenario, Variant};
 use crate::stack::{Blueprint, Stack};
@@ -27,13 +28,14 @@ pub async fn play(scenario: &Scenario, program: &Path) -> anyhow::Result<Vec<Rec
     progress::title(scenario);
     let mut recordings = Vec::new();
     for variant in &scenario.variants {
-        let stack = Stack::start(Blueprint::throw_away(program)?).await?;
+        let settings = variant.plan.environments();
+        let stack = Stack::start(Blueprint { settings, ..Blueprint::throw_away(program)? }).await?;
         recordings.push(play_variant(&stack, variant).await?);
     }
     Ok(recordings)
 }
 
-/// Plays one variant on a stack that is already running. Whatever makes the run unsound is noted in
+/// Plays one variant on a stack that is already running, and audits it. Whatever makes the run unsound is noted in
 /// the recording's `doubts`.
 pub async fn play_variant(stack: &Stack, variant: &Variant) -> anyhow::Result<Recording> {
     let (chain, load) = (&stack.chain, &variant.plan.load);
@@ -64,6 +66,13 @@ pub async fn play_variant(stack: &Stack, variant: &Variant) -> anyhow::Result<Re
     }
     let mut recording = recording.into_inner();
     recording.check_complete(load);
+    if recording.doubts.is_empty() {
+        progress::auditing();
+        match audit(chain, Scope::AfterLoad(&recording.told)).await {
+            Ok(findings) => recording.audit = Some(findings),
+            Err(cause) => recording.doubt(format!("the audit could not be made: {cause:#}")),
+        }
+    }
     Ok(recording)
 }
 

@@ -27,6 +27,10 @@ pub(super) fn heading(variant: &Variant) {
     eprintln!("\n  time         slowest map  busy slots{:18}queue  breaker    sold/s  503/s", "");
 }
 
+pub(super) fn auditing() {
+    eprintln!("Waiting for pending bookings to settle, and auditing.");
+}
+
 pub(super) async fn follow(
     variant: &Variant,
     clock: Clock,

@@ -2,6 +2,7 @@
 
 use cascade_service::http::call_log::Call;
 
+use crate::audit::{Findings, Told};
 use crate::chain::Service;
 use crate::scenario::{Load, Signal, Stream};
 
@@ -15,6 +16,10 @@ pub struct Recording {
     /// The calls that reached payment, each with its time.
     pub payment_calls: Vec<(f64, Call)>,
     pub psp_calls: Vec<(f64, Call)>,
+    /// What buyers were told about their bookings.
+    pub told: Told,
+    /// `None` if the run was unsound.
+    pub audit: Option<Findings>,
     /// Why the run itself cannot be trusted. With any of these it is inconclusive.
     pub doubts: Vec<String>,
 }

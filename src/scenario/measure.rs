@@ -3,6 +3,7 @@
 use cascade_service::policy::did_you_mean;
 use serde::{Deserialize, Serialize};
 
+use crate::audit::Invariant;
 use crate::chain::Service;
 
 /// Something that gives one number for a window of a run.
@@ -19,6 +20,8 @@ pub enum Measure {
     SecondsToOpen,
     /// Seconds until it had closed for good, by way of half-open.
     SecondsToClose,
+    /// The buyers for whom the audit found an invariant broken.
+    Audit(Invariant),
 }
 
 /// A kind of request in the load.
@@ -116,6 +119,8 @@ pub static SIGNALS: &[Signal] = &[
     signal(Service::Booking, "half_openings", TRANSITIONS, &[TO_PAYMENT, ("to", "half_open")]),
     signal(Service::Booking, "calls_in_flight", "bulkhead_in_flight", &[TO_PAYMENT]),
     signal(Service::Booking, "retries", "retries_total", &[TO_PAYMENT]),
+    signal(Service::Booking, "pending", "bookings_pending", &[]),
+    signal(Service::Booking, "oldest_pending_s", "bookings_pending_oldest_seconds", &[]),
     signal(Service::Payment, "busy_slots", "http_slots_busy", &[]),
     signal(Service::Payment, "breaker", "circuit_breaker_state", &[TO_PSP]),
     signal(Service::Payment, "calls_in_flight", "bulkhead_in_flight", &[TO_PSP]),
@@ -209,6 +214,7 @@ enum Subject {
     Service(Service),
     Attempts,
     Breaker,
+    Audit,
 }
 
 impl TryFrom<String> for Measure {
@@ -224,6 +230,7 @@ impl TryFrom<String> for Measure {
             ("requests", Subject::Requests(None)),
             ("attempts", Subject::Attempts),
             ("breaker", Subject::Breaker),
+            ("audit", Subject::Audit),
         ];
         let services = Service::ALL.map(|service| (service.name(), Subject::Service(service)));
         let parts: Vec<_> = name.split('.').collect();
@@ -234,6 +241,7 @@ impl TryFrom<String> for Measure {
             }
             (Subject::Service(service), [signal, stat]) => Self::of_signal(service, signal, stat),
             (Subject::Attempts, [stat]) => Self::of_attempts(stat),
+            (Subject::Audit, [invariant]) => pick(invariant, Invariant::ALL).map(Self::Audit),
             (Subject::Breaker, [stat]) => {
                 pick(stat, [("opened_s", Self::SecondsToOpen), ("closed_s", Self::SecondsToClose)])
             }

@@ -2,9 +2,12 @@
 
 use cascade_mock_psp::Behaviour;
 use cascade_service::policy::{self, Flaw, Mode, Policy, Profile};
+use cascade_service::settings::variable_for;
 use serde::{Deserialize, Serialize};
 
 use super::Load;
+use crate::chain::PerService;
+use crate::stack::Environment;
 
 /// The load, and the settings of the three services.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,11 +30,12 @@ pub enum Protection {
     Budget,
     Breaker,
     Bulkhead,
+    Reconciler,
 }
 
 impl Protection {
     /// All of them, from the outside in.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Deadline,
         Self::Timeout,
         Self::Retry,
@@ -39,6 +43,7 @@ impl Protection {
         Self::Budget,
         Self::Breaker,
         Self::Bulkhead,
+        Self::Reconciler,
     ];
 }
 
@@ -67,6 +72,21 @@ impl Plan {
         Protection::ALL.into_iter().filter(is_on).collect()
     }
 
+    /// The same settings as environment variables, so that a service that is killed comes back with them.
+    pub fn environments(&self) -> PerService<Environment> {
+        let variables = |fields: Vec<(String, serde_json::Value)>| {
+            fields
+                .into_iter()
+                .map(|(path, value)| (variable_for(&path), value.to_string()))
+                .collect()
+        };
+        PerService {
+            booking: variables(policy::fields(&self.booking)),
+            payment: variables(policy::fields(&self.payment)),
+            psp: variables(policy::fields(&self.psp)),
+        }
+    }
+
     fn switches(&mut self, protection: Protection) -> Vec<&mut bool> {
         let Self { booking, payment, .. } = self;
         match protection {
@@ -78,6 +98,7 @@ impl Plan {
             Protection::Jitter => vec![&mut booking.retry.jitter],
             Protection::Budget => vec![&mut booking.budget.enabled],
             Protection::Breaker => vec![&mut booking.breaker.enabled, &mut payment.breaker.enabled],
+            Protection::Reconciler => vec![&mut booking.reconciler.enabled],
             Protection::Bulkhead => {
                 vec![&mut booking.bulkhead.enabled, &mut payment.bulkhead.enabled]
             }

@@ -56,6 +56,10 @@ impl Layout {
         ];
         let payment_key = ("PAYMENT_API_KEY", secrets.payment_api_key.clone());
         let psp_key = ("PSP_API_KEY", secrets.psp_api_key.clone());
+        let webhook_secret = ("WEBHOOK_SECRET", secrets.webhook_secret.clone());
+        // Webhooks go straight to payment, so they get through while a link is broken.
+        let webhook_url =
+            ("WEBHOOK_URL", format!("{}/api/webhooks/psp", url(self.services.payment)));
         variables.extend(match service {
             Service::Booking => vec![
                 ("PAYMENT_BASE_URL", url(self.payment_link)),
@@ -67,8 +71,10 @@ impl Layout {
                 ("PGUSER", service.to_string()),
                 ("PGPASSWORD", secrets.database_passwords[service].clone()),
             ],
-            Service::Payment => vec![payment_key, ("PSP_BASE_URL", url(self.psp_link)), psp_key],
-            Service::Psp => vec![psp_key],
+            Service::Payment => {
+                vec![payment_key, ("PSP_BASE_URL", url(self.psp_link)), psp_key, webhook_secret]
+            }
+            Service::Psp => vec![psp_key, webhook_url, webhook_secret],
         });
         variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }

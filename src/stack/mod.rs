@@ -27,7 +27,7 @@ use self::ports::Ports;
 pub use self::process::Process;
 use self::secrets::Secrets;
 pub use self::state::{StateDir, default_state_dir};
-use crate::chain::{Chain, Service};
+use crate::chain::{Chain, PerService, Service};
 
 /// What to start.
 pub struct Blueprint {
@@ -37,13 +37,21 @@ pub struct Blueprint {
     pub ports: PortChoice,
     /// Leaves booking out, for the user to start.
     pub own_booking: bool,
+    /// More settings for each service. Unlike a policy sent over HTTP, they outlast a restart.
+    pub settings: PerService<Environment>,
 }
 
 impl Blueprint {
     /// A whole stack on free ports, whose data goes when it does.
     pub fn throw_away(program: &Path) -> anyhow::Result<Self> {
         let state = StateDir::throw_away()?;
-        Ok(Self { program: program.to_owned(), state, ports: PortChoice::Free, own_booking: false })
+        Ok(Self {
+            program: program.to_owned(),
+            state,
+            ports: PortChoice::Free,
+            own_booking: false,
+            settings: PerService::default(),
+        })
     }
 }
 
@@ -56,6 +64,7 @@ pub struct Stack {
     pub state: StateDir,
     pub chain: Chain,
     program: PathBuf,
+    settings: PerService<Environment>,
     secrets: Secrets,
     layout: Layout,
     ports: Mutex<Ports>,
@@ -64,7 +73,7 @@ pub struct Stack {
 impl Stack {
     /// Starts everything, and returns once every part is ready.
     pub async fn start(
-        Blueprint { program, state, ports, own_booking }: Blueprint,
+        Blueprint { program, state, ports, own_booking, settings }: Blueprint,
     ) -> anyhow::Result<Self> {
         // First, since it waits for an earlier stack's processes to let go of their ports.
         let group = ProcessGroup::start(&state)?;
@@ -84,6 +93,7 @@ impl Stack {
             state,
             chain,
             program,
+            settings,
             secrets,
             layout,
             ports,
@@ -108,6 +118,7 @@ impl Stack {
         let mut environment = self.layout.environment(service, &self.secrets);
         let mode = if self.state.throw_away_path().is_some() { "throw-away" } else { "on" };
         environment.insert("LAB_MODE".to_owned(), mode.to_owned());
+        environment.extend(self.settings[service].clone());
         environment
     }
 

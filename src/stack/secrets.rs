@@ -18,6 +18,7 @@ pub(super) struct Secrets {
     pub(super) admin_token: String,
     pub(super) payment_api_key: String,
     pub(super) psp_api_key: String,
+    pub(super) webhook_secret: String,
     pub(super) superuser_password: String,
     pub(super) database_passwords: PerService<String>,
 }
@@ -50,6 +51,8 @@ impl Secrets {
             admin_token: random(),
             payment_api_key: random(),
             psp_api_key: random(),
+            // Hex digits are also base64.
+            webhook_secret: format!("whsec_{}{}", random(), random()),
             superuser_password: random(),
             database_passwords: PerService::from_fn(|_| random()),
         }

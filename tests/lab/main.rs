@@ -3,5 +3,6 @@
 //! They are one binary, since linking is most of the time that a test binary takes to build.
 
 mod commands;
+mod proofs;
 mod services;
 mod support;

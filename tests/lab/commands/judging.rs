@@ -1,6 +1,7 @@
 //! Each of the milestone's checks can fail: a made-up recording passes them all, and one flaw at a
 //! time fails the check that names it.
 
+use cascade_lab::audit::Findings;
 use cascade_lab::chain::Service;
 use cascade_lab::measure::Outcome;
 use cascade_lab::run::{Recording, Request, Sample};
@@ -32,7 +33,8 @@ fn set(recording: &mut Recording, name: &str, value: impl Fn(f64) -> bool) {
 }
 
 fn flawless() -> Recording {
-    let mut recording = Recording { seconds: 170, ..Recording::default() };
+    let mut recording =
+        Recording { seconds: 170, audit: Some(Findings::default()), ..Recording::default() };
     recording.requests = vec![
         request(Stream::Browse, 200, None),
         request(Stream::Hold, 201, None),
@@ -68,7 +70,7 @@ fn failing(recording: Recording) -> Vec<String> {
 fn each_flaw_fails_its_own_check_and_no_other() {
     assert_eq!(failing(flawless()), [""; 0]);
     type Flaw = fn(&mut Recording);
-    let flaws: [(&str, Flaw); 18] = [
+    let flaws: [(&str, Flaw); 19] = [
         ("1. Seat maps are served", |r| r.requests[0].status = 503),
         ("1. Seat map p99", |r| r.requests[0].took_ms = 300.0),
         ("1. Holds are served", |r| r.requests[1].status = 0),
@@ -92,6 +94,7 @@ fn each_flaw_fails_its_own_check_and_no_other() {
         }),
         ("6. The run has failures without", |r| r.payment_calls[5].1.status = Some(200)),
         ("6. Retries without a key", |r| r.payment_calls.push(attempt("keyless", 800, None, 200))),
+        ("Buyers harmed", |r| r.audit = None),
         ("7.", |r| set(r, "connections", |at_s| at_s >= 20.0)),
     ];
     for (claim, flaw) in flaws {

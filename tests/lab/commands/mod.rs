@@ -1,5 +1,6 @@
 //! The `cascade` command, and the scenarios that it runs.
 
+mod audit;
 mod judging;
 mod scenario_files;
 mod scenario_runs;

@@ -16,6 +16,7 @@ use crate::support::{CASCADE, Lab, eventually};
 const LIGHT: &str = r#"
 title = "<script>alert(1)</script>"
 load = { seconds = 4, browses_per_s = 10, holds_per_s = 5, confirms_per_s = 10, patience_ms = 5000 }
+booking.reconciler.give_up_ms = 1000
 "#;
 const SERVED: &str = r#"
 [[variant]]
@@ -150,7 +151,8 @@ fn every_kind_of_fault_measurably_bites_and_measurably_ends() {
     let scenario = format!(
         "title = 'Every fault'\nfault = [{faults}]
          load = {{ seconds = {}, browses_per_s = 0, holds_per_s = 0, confirms_per_s = 10, patience_ms = 3000 }}
-         [[variant]]\nname = 'only'\nprotections = ['deadline', 'timeout']\nexpect = [{checks}]",
+         [[variant]]\nname = 'only'\nprotections = ['deadline', 'timeout', 'reconciler']\n
+         booking.reconciler = {{ give_up_ms = 1000, backoff_cap_ms = 1000 }}\nexpect = [{checks}]",
         4 * kinds.len()
     );
     let (status, json, _) = run(&scenario, &[]);

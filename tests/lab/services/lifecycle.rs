@@ -104,7 +104,7 @@ async fn services_wait_for_a_database_that_starts_ten_seconds_late() {
 async fn replicas_that_start_together_migrate_an_empty_database_once() {
     let lab = Lab::start().await;
     lab.process(Service::Payment).halt(Signal::SIGKILL);
-    lab.database(Service::Payment).await.batch_execute("CREATE SCHEMA payment").await.unwrap();
+    lab.execute(Service::Payment, "CREATE SCHEMA payment").await;
     let replicas =
         futures_util::future::join_all((0..3).map(|_| lab.replica(Service::Payment, &[]))).await;
     assert!(replicas.iter().all(|(process, _)| process.exits() == 0));

@@ -1,5 +1,6 @@
 //! The three services, through their HTTP contract.
 
+mod bad_input;
 mod breaker;
 mod bulkhead;
 mod buying;
@@ -9,6 +10,9 @@ mod idempotency;
 mod lifecycle;
 mod mock_psp;
 mod observability;
+mod reconciler;
 mod retries;
 mod seats;
 mod settings;
+mod tls;
+mod webhooks;

@@ -30,6 +30,11 @@ impl Buyer {
         Self { url: url.to_owned(), event: event.to_owned(), http, next_seat: 1.into() }
     }
 
+    /// The same buyer, on another's connections.
+    pub fn sharing(self, http: &Client) -> Self {
+        Self { http: http.clone(), ..self }
+    }
+
     pub fn hold_request(&self, seats: &[u32], key: &Option<String>) -> RequestBuilder {
         let body = json!({ "event_id": self.event, "seats": seats });
         keyed(self.http.post(format!("{}/api/bookings/holds", self.url)).json(&body), key)

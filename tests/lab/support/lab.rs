@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
-use cascade_lab::chain::{Chain, Service, json};
-use cascade_lab::stack::{Blueprint, Process, Stack};
+use cascade_lab::chain::{Chain, PerService, Service, json};
+use cascade_lab::stack::{Blueprint, Environment, Process, Stack};
 use cascade_mock_psp::{Charge, ChargeStatus, LedgerPage};
 use cascade_service::database::DatabaseUrl;
 use cascade_service::http::call_log::{Call, Calls};
@@ -29,21 +29,32 @@ impl Deref for Lab {
     }
 }
 
-/// Tests share the machine, so nothing may count as slow merely because the machine is.
+/// Tests share the machine, so nothing may count as slow merely because the machine is. Nothing
+/// settles behind a test's back either, unless it switches the reconciler or webhooks on.
 fn roomy(service: Service) -> Value {
     match service {
         Service::Booking => json!({
             "deadline.limit_ms": 40_000, "timeout.attempt_ms": 10_000, "breaker.slow_ms": 9_000,
-            "pool.timeout_ms": 10_000,
+            "pool.timeout_ms": 10_000, "reconciler.enabled": false,
         }),
         Service::Payment => json!({ "breaker.slow_ms": 9_000, "pool.timeout_ms": 10_000 }),
-        Service::Psp => json!({ "latency_ms": 0 }),
+        Service::Psp => json!({ "latency_ms": 0, "webhooks": false }),
     }
 }
 
 impl Lab {
     pub async fn start() -> Self {
-        let stack = Stack::start(Blueprint::throw_away(CASCADE.as_ref()).unwrap()).await.unwrap();
+        Self::start_with(PerService::default()).await
+    }
+
+    /// A lab whose services have these settings, also after a restart. `tune` goes on top of them.
+    pub async fn start_with(settings: PerService<Environment>) -> Self {
+        let stack = Stack::start(Blueprint {
+            settings,
+            ..Blueprint::throw_away(CASCADE.as_ref()).unwrap()
+        })
+        .await
+        .unwrap();
         let mut lab = Self { buyer: Buyer::new("", ""), stack };
         for service in Service::ALL {
             lab.tune(service, json!({})).await;
@@ -144,6 +155,11 @@ impl Lab {
     pub async fn database(&self, service: Service) -> tokio_postgres::Client {
         let url: DatabaseUrl = self.chain().endpoints.database_urls[service].parse().unwrap();
         url.connect().await.unwrap()
+    }
+
+    /// Runs SQL in a service's database, behind its back.
+    pub async fn execute(&self, service: Service, sql: &str) {
+        self.database(service).await.batch_execute(sql).await.unwrap();
     }
 
     /// The number that a query gives.

@@ -1,0 +1,164 @@
+//! What an audit found, in a buyer's terms.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use cascade_service::values::Currency;
+use serde::Serialize;
+
+use super::invariants::Violation;
+
+/// The six things that must be true, each named after what it means for it to be false.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Invariant {
+    SeatsShared,
+    ChargedTwice,
+    Unpaid,
+    PaidForNothing,
+    StillPending,
+    BrokenPromises,
+}
+
+impl Invariant {
+    /// Each with its name in JSON and in scenario files.
+    pub const ALL: [(&str, Self); 6] = [
+        ("seats_shared", Self::SeatsShared),
+        ("charged_twice", Self::ChargedTwice),
+        ("unpaid", Self::Unpaid),
+        ("paid_for_nothing", Self::PaidForNothing),
+        ("still_pending", Self::StillPending),
+        ("broken_promises", Self::BrokenPromises),
+    ];
+
+    /// What happened to one buyer, and to several.
+    fn harm(self) -> [&'static str; 2] {
+        match self {
+            Self::SeatsShared => {
+                ["has a seat that somebody else has too", "have a seat that somebody else has too"]
+            }
+            Self::ChargedTwice => ["was charged twice", "were charged twice"],
+            Self::Unpaid => ["got seats without paying their price"; 2],
+            Self::PaidForNothing => ["paid and got no seat"; 2],
+            Self::StillPending => [
+                "is still waiting to hear about a payment",
+                "are still waiting to hear about a payment",
+            ],
+            Self::BrokenPromises => [
+                "was told something that is no longer true",
+                "were told something that is no longer true",
+            ],
+        }
+    }
+}
+
+/// The result of an audit.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Findings {
+    pub bookings: u64,
+    /// Those that took money.
+    pub charges: u64,
+    pub violations: BTreeMap<Invariant, Finding>,
+    /// With the reason.
+    pub not_checked: BTreeMap<Invariant, &'static str>,
+}
+
+/// All the violations of one invariant.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub buyers: u64,
+    /// The money at stake, in minor units, by currency.
+    pub sums: BTreeMap<String, i128>,
+    pub example: String,
+}
+
+impl Findings {
+    /// Whether every invariant that was checked holds.
+    pub fn is_clean(&self) -> bool {
+        self.violations.is_empty()
+    }
+
+    /// For how many buyers an invariant is broken.
+    pub fn buyers(&self, invariant: Invariant) -> u64 {
+        self.violations.get(&invariant).map_or(0, |finding| finding.buyers)
+    }
+
+    /// One sentence.
+    pub fn summary(&self) -> String {
+        let read = format!(
+            "{} bookings and {} charges",
+            grouped(self.bookings.into()),
+            grouped(self.charges.into())
+        );
+        if self.is_clean() {
+            return format!("no seat was sold twice and nobody paid for nothing ({read})");
+        }
+        let harms: Vec<_> = self
+            .violations
+            .iter()
+            .map(|(invariant, finding)| finding.sentence(*invariant))
+            .collect();
+        format!("{} ({read})", harms.join("; "))
+    }
+
+    /// What [`Findings::summary`] leaves out: the examples, and what was not checked.
+    pub fn details(&self) -> Vec<String> {
+        let examples =
+            self.violations.values().map(|finding| format!("For example, {}.", finding.example));
+        let skipped = (self.not_checked.iter()).map(|(invariant, reason)| {
+            format!("Invariant {} was not checked: {reason}.", *invariant as u8 + 1)
+        });
+        examples.chain(skipped).collect()
+    }
+
+    pub(super) fn add(&mut self, Violation { invariant, money, example, .. }: Violation) {
+        let new = || Finding { buyers: 0, sums: BTreeMap::new(), example: example.to_string() };
+        let finding = self.violations.entry(invariant).or_insert_with(new);
+        finding.buyers += 1;
+        for (amount, currency) in money {
+            *finding.sums.entry(currency.to_owned()).or_default() += i128::from(amount);
+        }
+    }
+
+    pub(super) fn skip(&mut self, invariant: Invariant, reason: &'static str) {
+        self.not_checked.insert(invariant, reason);
+    }
+}
+
+impl Finding {
+    /// As in "3 buyers were charged twice, 450,000 VND".
+    fn sentence(&self, invariant: Invariant) -> String {
+        let [one, several] = invariant.harm();
+        let who = match self.buyers {
+            1 => format!("1 buyer {one}"),
+            buyers => format!("{} buyers {several}", grouped(buyers.into())),
+        };
+        let sums: Vec<_> = self.sums.iter().map(|(currency, sum)| money(*sum, currency)).collect();
+        if sums.is_empty() { who } else { format!("{who}, {}", sums.join(" and ")) }
+    }
+}
+
+impl fmt::Display for Findings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Audit: {}.", self.summary())?;
+        self.details().iter().try_for_each(|detail| write!(f, "\n{detail}"))
+    }
+}
+
+fn money(minor_units: i128, currency: &str) -> String {
+    let decimals = Currency::try_from(currency.to_owned()).map_or(0, Currency::decimals);
+    let (whole, fraction) =
+        (minor_units / 10i128.pow(decimals), minor_units % 10i128.pow(decimals));
+    match decimals as usize {
+        0 => format!("{} {currency}", grouped(whole)),
+        width => format!("{}.{fraction:0width$} {currency}", grouped(whole)),
+    }
+}
+
+/// With a comma between thousands.
+fn grouped(number: i128) -> String {
+    match number / 1_000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), (number % 1_000).abs()),
+    }
+}

@@ -1,0 +1,157 @@
+//! The six invariants, checked on one account at a time.
+
+use std::fmt;
+
+use cascade_booking::model::{Booking, Status};
+use cascade_mock_psp::Charge;
+use time::OffsetDateTime;
+use uuid::Uuid;
+
+use super::Invariant;
+use super::books::Account;
+use super::seats::Seats;
+
+/// One invariant, broken for one buyer.
+pub(super) struct Violation<'a> {
+    pub(super) invariant: Invariant,
+    /// The booking or the charge. A second reading must find the same one.
+    pub(super) id: Uuid,
+    /// The money at stake, in minor units, and its currency.
+    pub(super) money: Vec<(i64, &'a str)>,
+    pub(super) example: fmt::Arguments<'a>,
+}
+
+pub(super) struct Inspector {
+    seats: Seats,
+    /// A payment that was to be cancelled by this time should have ended. `None` if none need have.
+    settled_by: Option<OffsetDateTime>,
+}
+
+impl Inspector {
+    pub(super) fn new(settled_by: Option<OffsetDateTime>) -> Self {
+        Self { seats: Seats::default(), settled_by }
+    }
+
+    pub(super) fn inspect(&mut self, account: &Account, found: &mut dyn FnMut(Violation)) {
+        let Account { booking, charges, .. } = account;
+        let (name, status) = (Name(account.id), booking.as_ref().map(|booking| booking.status));
+        let price = || booking.iter().map(|booking| (booking.amount, &*booking.currency)).collect();
+        let mut report = |invariant, id, money, example: fmt::Arguments| {
+            found(Violation { invariant, id, money, example })
+        };
+
+        // 1. A seat has at most one live booking.
+        if let Some(booking) = booking.as_ref().filter(|booking| is_live(booking.status))
+            && let Some(seat) = self.seats.take(booking)
+        {
+            let event = booking.event_id;
+            report(
+                Invariant::SeatsShared,
+                booking.id,
+                price(),
+                format_args!("{name} shares seat {seat} of event {event}"),
+            );
+        }
+
+        // 2. A booking has at most one succeeded charge.
+        if let [first, second, ..] = &charges[..] {
+            let (one, other) = (first.reference, second.reference);
+            let example = format_args!("{name} has the charges {one} and {other}");
+            report(
+                Invariant::ChargedTwice,
+                account.id.unwrap_or(one),
+                money(&charges[1..]),
+                example,
+            );
+        }
+
+        // 3. A confirmed booking has a charge of its payment id, amount and currency.
+        if let Some(booking) =
+            booking.as_ref().filter(|booking| booking.status == Status::Confirmed)
+            && !charges.iter().any(|charge| pays_for(charge, booking))
+        {
+            let payment = booking.payment_id.unwrap_or_default();
+            let example = format_args!(
+                "{name} is confirmed, and the ledger has no charge {payment} for its price"
+            );
+            report(Invariant::Unpaid, booking.id, price(), example);
+        }
+
+        // 4. A charge belongs to a confirmed booking, or to one that is still pending.
+        if let Some(Charge { reference, .. }) = charges.first()
+            && !matches!(status, Some(Status::Confirmed | Status::PaymentPending))
+        {
+            let example =
+                format_args!("the charge {reference} is for {name}, which is {}", word(status));
+            report(Invariant::PaidForNothing, *reference, money(charges), example);
+        }
+
+        // 5. Once reconciliation has had its time, nothing is pending.
+        if let Some(booking) =
+            booking.as_ref().filter(|booking| booking.status == Status::PaymentPending)
+            && self.settled_by.is_some_and(|by| account.give_up_at.is_none_or(|at| at <= by))
+        {
+            let paid = if charges.is_empty() { "was not charged" } else { "has been charged" };
+            report(
+                Invariant::StillPending,
+                booking.id,
+                price(),
+                format_args!("{name} is pending, and its buyer {paid}"),
+            );
+        }
+
+        // 6. What a client was told is still true, or has moved on by a legal transition.
+        if let Some((id, told)) = account.id.zip(account.told)
+            && !booking.as_ref().is_some_and(|booking| can_follow(told, booking))
+        {
+            let example =
+                format_args!("{name} was said to be {}, and is {}", word(Some(told)), word(status));
+            report(Invariant::BrokenPromises, id, price(), example);
+        }
+    }
+}
+
+fn is_live(status: Status) -> bool {
+    matches!(status, Status::Held | Status::PaymentPending | Status::Confirmed)
+}
+
+fn pays_for(charge: &Charge, booking: &Booking) -> bool {
+    Some(charge.reference) == booking.payment_id
+        && charge.amount == Some(booking.amount)
+        && charge.currency.as_ref() == Some(&booking.currency)
+}
+
+fn can_follow(told: Status, now: &Booking) -> bool {
+    match (told, now.status) {
+        (Status::Confirmed | Status::Expired | Status::Cancelled, status) => status == told,
+        (_, Status::Expired) => now.hold_expires_at <= OffsetDateTime::now_utc(),
+        (Status::Held | Status::PaymentPending, _) => true,
+    }
+}
+
+fn money(charges: &[Charge]) -> Vec<(i64, &str)> {
+    charges.iter().filter_map(|charge| charge.amount.zip(charge.currency.as_deref())).collect()
+}
+
+fn word(status: Option<Status>) -> &'static str {
+    match status {
+        None => "unknown to booking",
+        Some(Status::Held) => "held",
+        Some(Status::PaymentPending) => "pending",
+        Some(Status::Confirmed) => "confirmed",
+        Some(Status::Expired) => "expired",
+        Some(Status::Cancelled) => "cancelled",
+    }
+}
+
+/// A booking, by the start of its id. The whole id is its buyer's credential, and reports get shared.
+struct Name(Option<Uuid>);
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(id) => write!(f, "booking {:.8}", id.to_string()),
+            None => f.write_str("an order"),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! "Nothing is pending" is true only once the faults have ended and the reconciler has had its time.
+
+use std::time::Duration;
+
+use cascade_booking::reconciler::ReconcilerPolicy;
+use cascade_mock_psp::Behaviour;
+use cascade_resilience::millis;
+use reqwest::Method;
+use time::OffsetDateTime;
+use tokio::time::{Instant, sleep};
+
+use super::Scope;
+use super::books::Books;
+use crate::chain::{Chain, Link, Service, json};
+
+const POLL: Duration = Duration::from_millis(200);
+/// A link that takes longer than this has a fault on it.
+const HEALTHY_LINK: Duration = Duration::from_secs(1);
+/// Later than any payment is given up.
+const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3_600);
+
+/// Waits for as long as the reconciler makes progress. Gives the time by which payments that were to
+/// be cancelled must now have ended, or the reason why none need have.
+pub(super) async fn wait(
+    chain: &Chain,
+    books: &Books<'_>,
+    scope: Scope<'_>,
+) -> anyhow::Result<Result<OffsetDateTime, &'static str>> {
+    // Under a live load some bookings are always pending, and only the overdue ones are wrong.
+    let is_live = matches!(scope, Scope::Live);
+    let by = OffsetDateTime::now_utc() + if is_live { Duration::ZERO } else { A_YEAR };
+    let policy = json::<cascade_booking::Policy>(chain.admin(
+        Method::GET,
+        Service::Booking,
+        "/admin/policy",
+    ))
+    .await;
+    // A booking service that is not ours has no such route, and gets the default's time.
+    let patience = longest_silence(
+        policy.map_or_else(|_| ReconcilerPolicy::default(), |policy| policy.reconciler),
+    );
+
+    let (mut fewest, mut progress_at) = (i64::MAX, Instant::now());
+    loop {
+        let pending = books.count_given_up(by).await?;
+        if pending < fewest {
+            (fewest, progress_at) = (pending, Instant::now());
+        }
+        if pending > 0 && is_live && has_a_fault(chain).await? {
+            return Ok(Err("a fault is still switched on"));
+        }
+        if pending == 0 || progress_at.elapsed() >= patience {
+            return Ok(Ok(by));
+        }
+        sleep(POLL).await;
+    }
+}
+
+/// How long a working reconciler may settle nothing: a buyer's last confirm has to be given up, a
+/// dead replica's lease has to run out, and a backoff and an open breaker have to pass.
+fn longest_silence(policy: ReconcilerPolicy) -> Duration {
+    if !policy.enabled {
+        return Duration::ZERO;
+    }
+    let waits =
+        [policy.give_up_ms.max(policy.lease_ms), policy.backoff_cap_ms, policy.breaker.open_ms];
+    waits.into_iter().chain([policy.timeout.attempt_ms]).map(millis).sum()
+}
+
+async fn has_a_fault(chain: &Chain) -> anyhow::Result<bool> {
+    let toxiproxy = chain.toxiproxy();
+    for link in [Link::Payment, Link::Psp] {
+        if !toxiproxy.carries(&toxiproxy.entrance(link).await?, HEALTHY_LINK).await {
+            return Ok(true);
+        }
+    }
+    let psp: Behaviour = json(chain.admin(Method::GET, Service::Psp, "/admin/behaviour")).await?;
+    Ok(psp.error_rate > 0.0 || millis(psp.latency_ms) > HEALTHY_LINK)
+}

@@ -1,0 +1,34 @@
+//! `cascade audit`: checks the stack that `cascade up` is running.
+
+use std::path::PathBuf;
+
+use super::up::running_chain;
+use crate::audit::{Scope, audit};
+use crate::measure::Verdict;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The state folder of the running `cascade up`
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    let findings = match async { audit(&running_chain(args.state_dir)?, Scope::Live).await }.await {
+        Ok(findings) => findings,
+        // Not a failure: that exit status says that money is wrong.
+        Err(cause) => {
+            eprintln!("cascade: the audit could not be made: {cause:#}");
+            return Ok(Verdict::Inconclusive);
+        }
+    };
+    if args.json {
+        anstream::println!("{}", serde_json::to_string_pretty(&findings)?);
+    } else {
+        anstream::println!("{findings}");
+    }
+    Ok(if findings.is_clean() { Verdict::Passed } else { Verdict::Failed })
+}

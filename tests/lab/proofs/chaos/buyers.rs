@@ -1,0 +1,119 @@
+//! Buyers who compete for seats, pay twice at once, change cards, give up, and let holds lapse.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use cascade_booking::model::{Booking, Status};
+use cascade_lab::audit::Told;
+use fastrand::Rng;
+use reqwest::RequestBuilder;
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::cluster::Cluster;
+use crate::support::{Buyer, Reply, eventually, new_key};
+
+const BOOKINGS_PER_EVENT: u64 = 500;
+/// About half get sold, so many holds meet a taken seat, and freed seats are taken again.
+const SEATS: u32 = 1_500;
+
+pub struct Crowd {
+    /// For each event, its buyer at each replica.
+    events: Vec<[Buyer; 2]>,
+    told: RefCell<Told>,
+    /// How many answers had each status. 0 is no answer.
+    answers: RefCell<BTreeMap<u16, u64>>,
+}
+
+impl Crowd {
+    pub async fn new(cluster: &Cluster, bookings: u64) -> Self {
+        let mut events = Vec::new();
+        for number in 0..bookings.div_ceil(BOOKINGS_PER_EVENT) {
+            // In every other event, holds lapse while their payments are still unknown.
+            let hold_seconds = if number.is_multiple_of(2) { 1 } else { 3_600 };
+            let event = cluster
+                .lab
+                .new_event(json!({ "seat_count": SEATS, "hold_seconds": hold_seconds }))
+                .await
+                .event;
+            let at = |url: &String| Buyer::new(url, &event).sharing(&cluster.lab.http);
+            events.push(cluster.booking_urls.each_ref().map(at));
+        }
+        Self { events, told: RefCell::default(), answers: RefCell::default() }
+    }
+
+    pub async fn buy(&self, number: u64, mut dice: Rng) {
+        let replicas = &self.events[(number % self.events.len() as u64) as usize];
+        let booking = &self.hold(replicas, &mut dice).await;
+        let mut key = new_key();
+        if dice.u8(..10) == 0 {
+            self.ask(replicas[dice.usize(..2)].confirm_request(booking, &new_key(), "pm_declined"))
+                .await;
+        }
+        for _ in 0..dice.u8(1..4) {
+            let [here, there] = if dice.bool() {
+                [&replicas[0], &replicas[1]]
+            } else {
+                [&replicas[1], &replicas[0]]
+            };
+            let confirm = |at: &Buyer, key| self.ask(at.confirm_request(booking, key, "pm_ok"));
+            let cancel =
+                || self.ask(there.http.delete(format!("{}/api/bookings/{booking}", there.url)));
+            let another_key = new_key();
+            let reply = match dice.u8(..10) {
+                0 => tokio::join!(confirm(here, &key), confirm(there, &key)).0,
+                1 => tokio::join!(confirm(here, &key), confirm(there, &another_key)).0,
+                2 => tokio::join!(confirm(here, &key), cancel()).0,
+                3 => confirm(here, &None).await,
+                _ => confirm(here, &key).await,
+            };
+            if reply.is_some_and(|reply| reply.status != 503) {
+                return;
+            }
+            key = if dice.bool() { another_key } else { key };
+            sleep(Duration::from_millis(dice.u64(..300))).await;
+        }
+    }
+
+    /// Tries seats until it has some. With no clear answer it asks again under the same key.
+    async fn hold(&self, replicas: &[Buyer; 2], dice: &mut Rng) -> String {
+        let wish = |dice: &mut Rng| {
+            let first = dice.u32(1..SEATS);
+            ((first..=first + dice.u32(..2)).collect::<Vec<_>>(), new_key())
+        };
+        let ((mut seats, mut key), mut booking) = (wish(dice), String::new());
+        eventually("a hold is made", async || {
+            match self.ask(replicas[dice.usize(..2)].hold_request(&seats, &key)).await {
+                Some(reply) if reply.status == 201 => booking = reply.text("id").to_owned(),
+                Some(reply) if reply.status == 409 => (seats, key) = wish(dice),
+                _ => {}
+            }
+            !booking.is_empty()
+        })
+        .await;
+        booking
+    }
+
+    async fn ask(&self, request: RequestBuilder) -> Option<Reply> {
+        let reply = Reply::to(request).await.ok();
+        *self
+            .answers
+            .borrow_mut()
+            .entry(reply.as_ref().map_or(0, |reply| reply.status))
+            .or_default() += 1;
+        if let Ok(booking) = serde_json::from_value::<Booking>(reply.as_ref()?.body.clone()) {
+            let mut told = self.told.borrow_mut();
+            let before = told.entry(booking.id).or_insert(booking.status);
+            if matches!(before, Status::Held | Status::PaymentPending) {
+                *before = booking.status;
+            }
+            assert_eq!(*before, booking.status, "a buyer was told two different endings");
+        }
+        reply
+    }
+
+    pub fn into_record(self) -> (Told, BTreeMap<u16, u64>) {
+        (self.told.into_inner(), self.answers.into_inner())
+    }
+}

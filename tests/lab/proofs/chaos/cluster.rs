@@ -1,0 +1,61 @@
+//! A stack with a second booking and a second payment, on the same databases.
+
+use cascade_lab::chain::{PerService, Service};
+use cascade_lab::stack::{Environment, Process};
+use serde_json::json;
+
+use crate::support::{Lab, send};
+
+/// The link from the second booking to the second payment.
+pub const SECOND_LINK: &str = "payment-2";
+
+pub struct Cluster {
+    /// The replicas come first, so that they stop before the database does.
+    second_booking: Process,
+    second_payment: Process,
+    pub booking_urls: [String; 2],
+    pub lab: Lab,
+}
+
+fn environment(settings: &[(&str, &str)]) -> Environment {
+    settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
+}
+
+impl Cluster {
+    pub async fn start() -> Self {
+        // Short waits, so that cancels, lapsed leases and half-open probes all happen among the faults.
+        // A frozen replica outsleeps its lease.
+        let booking = environment(&[
+            ("BREAKER_OPEN_MS", "150"),
+            ("RECONCILER_FIRST_CHECK_MS", "200"),
+            ("RECONCILER_GIVE_UP_MS", "700"),
+            ("RECONCILER_LEASE_MS", "300"),
+            ("RECONCILER_BACKOFF_MS", "100"),
+            ("RECONCILER_BACKOFF_CAP_MS", "500"),
+            ("RECONCILER_BREAKER_OPEN_MS", "150"),
+        ]);
+        let payment =
+            environment(&[("BREAKER_OPEN_MS", "100"), ("RECONCILER_BREAKER_OPEN_MS", "100")]);
+        let psp = environment(&[("LATENCY_MS", "10"), ("WEBHOOK_SHUFFLE_MS", "1000")]);
+        let lab = Lab::start_with(PerService { booking, payment, psp }).await;
+        for service in Service::ALL {
+            lab.chain().configure(service, &json!({})).await.unwrap();
+        }
+
+        let (second_payment, url) = lab.replica(Service::Payment, &[]).await;
+        let listen = format!("127.0.0.1:{}", lab.stack.free_port().unwrap());
+        let link = json!({ "name": SECOND_LINK, "listen": listen, "upstream": url.trim_start_matches("http://") });
+        send(lab.http.post(format!("{}/proxies", lab.chain().endpoints.toxiproxy_url)).json(&link))
+            .await
+            .expect(201);
+        let (second_booking, url) = lab
+            .replica(Service::Booking, &[("PAYMENT_BASE_URL", &format!("http://{listen}"))])
+            .await;
+        Self { second_booking, second_payment, booking_urls: [lab.url.clone(), url], lab }
+    }
+
+    pub fn services(&self) -> [&Process; 5] {
+        let [booking, payment, psp] = Service::ALL.map(|service| self.lab.process(service));
+        [booking, &self.second_booking, payment, &self.second_payment, psp]
+    }
+}

@@ -1,0 +1,107 @@
+//! What can go wrong.
+
+use std::time::Duration;
+
+use cascade_lab::chain::{Effect, Service};
+use nix::sys::signal::Signal;
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::cluster::{Cluster, SECOND_LINK};
+use crate::support::eventually;
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    /// Lost requests and lost replies are the two one-way partitions.
+    Link(&'static str, Effect),
+    /// The number is a place in [`Cluster::services`].
+    Kill(usize),
+    Freeze(usize),
+    PspLosesReplies,
+    PspFails,
+    PostgresCrash(Signal),
+}
+
+#[derive(Debug)]
+pub struct Fault {
+    kind: Kind,
+    lasts: Duration,
+}
+
+/// Every 20 faults have every kind, in a random order.
+pub fn plan(seed: u64, count: usize) -> Vec<Fault> {
+    let mut dice = fastrand::Rng::with_seed(seed);
+    let mut faults = Vec::new();
+    while faults.len() < count {
+        let effects = [
+            Effect::LostReplies,
+            Effect::LostRequests,
+            Effect::Reset,
+            Effect::Refused,
+            Effect::LateReplies(1_000),
+            Effect::LateRequests(1_000),
+            Effect::LateRequests(5_000),
+        ];
+        let links = effects.map(|effect| {
+            Kind::Link(dice.choice(["payment", SECOND_LINK, "psp"]).unwrap(), effect)
+        });
+        let crash = Kind::PostgresCrash(dice.choice([Signal::SIGKILL, Signal::SIGQUIT]).unwrap());
+        let mut kinds: Vec<_> = (0..5)
+            .flat_map(|place| [Kind::Kill(place), Kind::Freeze(place)])
+            .chain(links)
+            .collect();
+        kinds.extend([Kind::PspLosesReplies, Kind::PspFails, crash]);
+        dice.shuffle(&mut kinds);
+        faults.extend(
+            kinds
+                .into_iter()
+                .map(|kind| Fault { kind, lasts: Duration::from_millis(dice.u64(200..1_500)) }),
+        );
+    }
+    faults.truncate(count);
+    faults
+}
+
+impl Fault {
+    pub async fn inflict(&self, cluster: &Cluster) {
+        let (chain, postgres) = (cluster.lab.chain(), &cluster.lab.stack.postgres);
+        match self.kind {
+            Kind::Link(link, effect) => {
+                chain.toxiproxy().start(link, effect).await.unwrap();
+                sleep(self.lasts).await;
+                chain.toxiproxy().end(link, effect).await.unwrap();
+            }
+            Kind::Kill(place) => {
+                cluster.services()[place].halt(Signal::SIGKILL);
+                sleep(self.lasts).await;
+                cluster.services()[place].resume();
+            }
+            Kind::Freeze(place) => {
+                cluster.services()[place].signal(Signal::SIGSTOP);
+                sleep(self.lasts).await;
+                cluster.services()[place].signal(Signal::SIGCONT);
+            }
+            Kind::PspLosesReplies | Kind::PspFails => {
+                let field = if matches!(self.kind, Kind::PspFails) {
+                    "error_rate"
+                } else {
+                    "lost_reply_rate"
+                };
+                chain
+                    .configure(Service::Psp, &json!({ field: 0.4, "webhooks": false }))
+                    .await
+                    .unwrap();
+                sleep(self.lasts).await;
+                chain.configure(Service::Psp, &json!({})).await.unwrap();
+            }
+            Kind::PostgresCrash(signal) => {
+                postgres.halt(signal);
+                sleep(self.lasts).await;
+                postgres.resume();
+            }
+        }
+        for service in Service::ALL {
+            eventually("it is back", async || chain.is_ready(service).await).await;
+        }
+    }
+}
