@@ -172,6 +172,16 @@ async fn bad_headers_paths_and_queries_are_named() {
     send(lab.admin(Method::PUT, Service::Psp, "/admin/behaviour").json(&json!({ "latency": 5 })))
         .await
         .expect(422);
+    send(
+        lab.admin(Method::PUT, Service::Psp, "/admin/behaviour").json(&json!({ "latency_ms": {} })),
+    )
+    .await
+    .expect(422);
+    let dollars = json!({ "name": "x", "seat_count": 1, "amount": 12.0, "currency": "USD" });
+    let refusal = send(lab.admin(Method::POST, Service::Booking, "/api/events").json(&dollars))
+        .await
+        .expect(422);
+    assert!(refusal.text("detail").contains("minor units"), "{refusal:?}");
     lab.try_hold(&[2_001]).await.expect_problem(422, "invalid_request");
 }
 
@@ -210,7 +220,7 @@ async fn ordinary_differences_of_spelling_are_the_same_request() {
     }
     assert_eq!(lab.booking(&first.text("id").to_uppercase()).await.body, first.body);
 
-    let event = json!({ "name": "x", "seat_count": 1, "amount": 1, "currency": "vnd", "hold_seconds": null });
+    let event = json!({ "name": "x", "seat_count": 1.0, "amount": 1, "currency": "vnd", "hold_seconds": null });
     let request = lab.http.post(format!("{}/api/events", lab.url)).json(&event);
     let created = send(
         request.header("authorization", format!("bearer  {}", lab.chain().endpoints.admin_token)),

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::envelope::method_name;
 use super::{Context, IdempotencyKey, RawBody, headers, shared};
-use crate::values::Text;
+use crate::values::{Between, Text};
 
 /// A few megabytes, and several minutes of the demo's load.
 const CAPACITY: usize = 20_000;
@@ -62,8 +62,8 @@ pub struct Calls {
 #[into_params(parameter_in = Query)]
 pub struct CallsAfter {
     /// Only the calls whose `number` is above this.
-    #[serde(default)]
-    pub after: u64,
+    #[param(value_type = Option<i64>, minimum = 0)]
+    pub after: Option<Between<0, { i64::MAX }>>,
 }
 
 /// The log. Register it as `Data<CallLog>`, and wrap the routes in [`record`].
@@ -84,7 +84,8 @@ impl CallLog {
         let wanted = |call: &&Call| {
             payments.as_ref().is_none_or(|ids| call.payment_id.is_some_and(|id| ids.contains(&id)))
         };
-        let start = log.partition_point(|call| call.number <= after);
+        let start =
+            log.partition_point(|call| call.number <= after.map_or(0, |after| after.get() as u64));
         Calls { calls: log.range(start..).filter(wanted).take(PAGE).cloned().collect() }
     }
 

@@ -105,7 +105,7 @@ fn schema_like(value: &Value) -> Value {
         Value::Object(fields) => {
             let properties: Map<_, _> =
                 fields.iter().map(|(name, field)| (name.clone(), schema_like(field))).collect();
-            json!({ "type": "object", "properties": properties })
+            json!({ "type": "object", "properties": properties, "additionalProperties": false })
         }
         Value::Bool(_) => json!({ "type": "boolean", "default": value }),
         Value::Number(number) if number.is_f64() => json!({ "type": "number", "default": value }),

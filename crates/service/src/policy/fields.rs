@@ -3,14 +3,17 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Flaw;
 
 /// The path and value of every field in `nested`.
 pub fn fields(nested: &impl Serialize) -> Vec<(String, Value)> {
     fn walk(path: String, value: Value, found: &mut Vec<(String, Value)>) {
-        let Value::Object(members) = value else { return found.push((path, value)) };
+        let members = match value {
+            Value::Object(members) if !members.is_empty() || path.is_empty() => members,
+            leaf => return found.push((path, leaf)),
+        };
         for (name, member) in members {
             walk(if path.is_empty() { name } else { format!("{path}.{name}") }, member, found);
         }
@@ -29,12 +32,19 @@ pub fn set<P: Serialize + DeserializeOwned>(
     let flaw = |problem| Flaw { path: path.to_owned(), problem };
     let mut whole = to_json(policy);
     let field = path.split('.').try_fold(&mut whole, |parent, name| parent.get_mut(name));
+    if field.as_ref().is_some_and(|section| section.is_object()) && value == json!({}) {
+        return Ok(());
+    }
     let Some(field) = field.filter(|field| !field.is_object()) else {
         let known = fields(policy);
         let hint = did_you_mean(path, known.iter().map(|(path, _)| path.as_str()));
         return Err(flaw(format!("is not a setting{hint}")));
     };
-    *field = value;
+    // 30.0 is as good a count as 30.
+    *field = value
+        .as_f64()
+        .filter(|number| number.fract() == 0.0)
+        .map_or(value, |whole| json!(whole as i64));
     *policy = serde_json::from_value(whole).map_err(|cause| {
         flaw(cause.to_string().replace("expected u32", "expected a whole number, 0 or more"))
     })?;

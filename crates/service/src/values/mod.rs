@@ -12,7 +12,7 @@ pub use self::text::Text;
 pub const MOST_AMOUNT: i64 = 1_000_000_000_000_000;
 
 /// Money to be paid, in the currency's minor unit.
-pub type Amount = Between<1, MOST_AMOUNT>;
+pub type Amount = Between<1, MOST_AMOUNT, true>;
 
 /// The PSP's token for a card, such as `pm_ok`.
 pub type PaymentMethod = Text<255>;

@@ -7,35 +7,44 @@ use serde::{Deserialize, Serialize};
 
 /// A whole number from `LEAST` to `MOST`.
 ///
-/// `12.0` is refused too. Whoever writes an amount that way means dollars, and would be charged
-/// cents.
+/// `12.0` is the same as `12`, unless it `IS_MONEY`. Whoever writes an amount that way may mean
+/// dollars, and would be charged cents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Between<const LEAST: i64, const MOST: i64>(i64);
+pub struct Between<const LEAST: i64, const MOST: i64, const IS_MONEY: bool = false>(i64);
 
-impl<const LEAST: i64, const MOST: i64> Between<LEAST, MOST> {
+impl<const LEAST: i64, const MOST: i64, const IS_MONEY: bool> Between<LEAST, MOST, IS_MONEY> {
     /// The number.
     pub fn get(self) -> i64 {
         self.0
     }
 }
 
-impl<'de, const LEAST: i64, const MOST: i64> Deserialize<'de> for Between<LEAST, MOST> {
+impl<'de, const LEAST: i64, const MOST: i64, const IS_MONEY: bool> Deserialize<'de>
+    for Between<LEAST, MOST, IS_MONEY>
+{
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_i64(Limits(LEAST, MOST)).map(Self)
+        deserializer
+            .deserialize_i64(Limits { least: LEAST, most: MOST, is_money: IS_MONEY })
+            .map(Self)
     }
 }
 
-struct Limits(i64, i64);
+struct Limits {
+    least: i64,
+    most: i64,
+    is_money: bool,
+}
 
 impl Visitor<'_> for Limits {
     type Value = i64;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a whole number from {} to {}", self.0, self.1)
+        let unit = if self.is_money { " of minor units (12.50 USD is 1250)," } else { "" };
+        write!(f, "a whole number{unit} from {} to {}", self.least, self.most)
     }
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<i64, E> {
-        if !(self.0..=self.1).contains(&number) {
+        if !(self.least..=self.most).contains(&number) {
             return Err(E::invalid_value(Unexpected::Signed(number), &self));
         }
         Ok(number)
@@ -46,5 +55,12 @@ impl Visitor<'_> for Limits {
             Ok(number) => self.visit_i64(number),
             Err(_) => Err(E::invalid_value(Unexpected::Unsigned(number), &self)),
         }
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<i64, E> {
+        if self.is_money || number.fract() != 0.0 || number.abs() > f64::from(u32::MAX) {
+            return Err(E::invalid_value(Unexpected::Float(number), &self));
+        }
+        self.visit_i64(number as i64)
     }
 }

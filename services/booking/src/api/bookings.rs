@@ -7,6 +7,7 @@ use cascade_service::http::{Context, Id, IdempotencyKey, Json, Problem, headers}
 use cascade_service::values::Between;
 use serde::Deserialize;
 use utoipa::ToSchema;
+use utoipa::openapi::{ArrayBuilder, ObjectBuilder, Type};
 use uuid::Uuid;
 
 use super::{MOST_SEATS, hold_expired, no_such_booking, no_such_event};
@@ -21,9 +22,19 @@ const LEAST_KEY_LENGTH: usize = 16;
 #[derive(Deserialize, ToSchema)]
 pub(super) struct NewHold {
     event_id: Uuid,
-    /// From 1 to 10 different seat numbers, in any order.
-    #[schema(value_type = Vec<i32>, min_items = 1, max_items = 10, example = json!([12, 13]))]
+    #[schema(schema_with = seats_schema)]
     seats: Vec<Between<1, MOST_SEATS>>,
+}
+
+fn seats_schema() -> ArrayBuilder {
+    let seat =
+        ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1)).maximum(Some(MOST_SEATS));
+    let seats = ArrayBuilder::new()
+        .items(seat)
+        .unique_items(true)
+        .min_items(Some(1))
+        .max_items(Some(MOST_SEATS_PER_HOLD));
+    seats.description(Some("Seat numbers, in any order.")).examples([[12, 13]])
 }
 
 impl NewHold {
@@ -44,7 +55,7 @@ impl NewHold {
 
 /// Holds seats: all of them, or none.
 #[utoipa::path(post, path = "/api/bookings/holds", tag = "bookings", request_body = NewHold,
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 16, max_length = 255,
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, pattern = "^[!-~]([ -~]*[!-~])?$", min_length = 16, max_length = 255,
         description = "Makes the request safe to repeat. It must be random, since it can fetch the booking.")),
     responses(
         (status = 201, description = "The booking.", body = Booking),

@@ -27,7 +27,7 @@ pub(super) struct Confirm {
 #[utoipa::path(post, path = "/api/bookings/{id}/confirm", tag = "bookings", request_body = Confirm,
     params(
         ("id" = Uuid, Path),
-        ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 255,
+        ("Idempotency-Key" = Option<String>, Header, nullable = false, pattern = "^[!-~]([ -~]*[!-~])?$", min_length = 1, max_length = 255,
             description = "With a key, the call to payment is tried up to three times. Without one, once."),
     ),
     responses(

@@ -26,7 +26,7 @@ pub(super) struct NewEvent {
     seat_count: Between<1, MOST_SEATS>,
     /// The price of one seat, in the currency's minor unit: 12.50 USD is 1250.
     #[schema(value_type = i64, minimum = 1, maximum = 100_000_000_000_000_u64, example = 1250)]
-    amount: Between<1, { MOST_AMOUNT / MOST_SEATS_PER_HOLD as i64 }>,
+    amount: Between<1, { MOST_AMOUNT / MOST_SEATS_PER_HOLD as i64 }, true>,
     currency: Currency,
     /// How long an unpaid booking keeps its seats. 600 if left out.
     #[schema(value_type = Option<i32>, minimum = 1, maximum = 2_592_000, example = 600)]

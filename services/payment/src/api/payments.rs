@@ -12,7 +12,7 @@ use crate::service::PaymentService;
 
 /// Takes a payment. Sending the same id again is safe.
 #[utoipa::path(post, path = "/api/payments", tag = "payments", security(("api_key" = [])), request_body = NewPayment,
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 255,
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, pattern = "^[!-~]([ -~]*[!-~])?$", min_length = 1, max_length = 255,
         description = "The payment's id, on a request that may be repeated.")),
     responses(
         (status = 200, description = "`SUCCEEDED`.", body = Payment),
