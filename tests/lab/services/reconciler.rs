@@ -31,22 +31,6 @@ async fn checks(lab: &Lab, answer: &str) -> f64 {
     lab.metric(Service::Booking, "reconciler_checks_total", &[("answer", answer)]).await
 }
 
-/// Makes pending bookings that payment has never heard of, all due to be cancelled.
-async fn plant_backlog(lab: &Lab, count: u32) {
-    let buyer = lab.new_event(json!({ "seat_count": count })).await;
-    let sql = format!(
-        "WITH planted AS (
-            INSERT INTO bookings (id, event_id, seats, amount, currency, status, hold_expires_at, payment_id,
-                                  payment_method, pending_since, give_up_at, due_at)
-            SELECT gen_random_uuid(), '{}', ARRAY[n], 1250, 'USD', 'PAYMENT_PENDING', now() + interval '1 hour',
-                   gen_random_uuid(), 'pm_ok', now() - interval '100 s', now(), now()
-            FROM generate_series(1, {count}) AS n RETURNING *
-        ) INSERT INTO seat_claims (event_id, number, booking_id) SELECT event_id, seats[1], id FROM planted",
-        buyer.event
-    );
-    lab.execute(Service::Booking, &sql).await;
-}
-
 async fn pending(lab: &Lab) -> f64 {
     lab.metric(Service::Booking, "bookings_pending", &[]).await
 }
@@ -187,7 +171,7 @@ async fn a_psp_that_steadily_takes_five_seconds_leaves_nothing_pending() {
 #[tokio::test]
 async fn a_backlog_is_reported_paced_and_cleared_once_by_two_replicas() {
     let lab = Lab::start().await;
-    plant_backlog(&lab, 400).await;
+    lab.plant_backlog(400).await;
     eventually("it is counted", async || pending(&lab).await == 400.0).await;
     assert!(
         (100.0..200.0)
@@ -212,7 +196,7 @@ async fn a_backlog_is_reported_paced_and_cleared_once_by_two_replicas() {
 #[tokio::test]
 async fn its_calls_neither_fill_the_buyers_bulkhead_nor_move_their_breaker() {
     let lab = Lab::start().await;
-    plant_backlog(&lab, 50).await;
+    lab.plant_backlog(50).await;
     lab.chain().toxiproxy().start(Link::Payment, Effect::LostReplies).await.unwrap();
     lab.tune(Service::Booking, json!({ "reconciler": { "enabled": true, "timeout.attempt_ms": 1_000, "breaker.slow_ms": 500 } })).await;
     let own = |name| lab.metric(Service::Booking, name, &[("name", "reconciler")]);
@@ -228,7 +212,7 @@ async fn its_calls_neither_fill_the_buyers_bulkhead_nor_move_their_breaker() {
 #[tokio::test]
 async fn the_sweeps_resume_when_the_database_returns() {
     let lab = Lab::start().await;
-    plant_backlog(&lab, 600).await;
+    lab.plant_backlog(600).await;
     let lapsing = lab.new_event(json!({ "hold_seconds": 2 })).await;
     lapsing.hold().await;
     reconcile(&lab, 1_000).await;

@@ -162,6 +162,22 @@ impl Lab {
         self.database(service).await.batch_execute(sql).await.unwrap();
     }
 
+    /// Makes pending bookings that payment has never heard of, all due to be cancelled.
+    pub async fn plant_backlog(&self, count: u32) {
+        let buyer = self.new_event(json!({ "seat_count": count })).await;
+        let sql = format!(
+        "WITH planted AS (
+            INSERT INTO bookings (id, event_id, seats, amount, currency, status, hold_expires_at, payment_id,
+                                  payment_method, pending_since, give_up_at, due_at)
+            SELECT gen_random_uuid(), '{}', ARRAY[n], 1250, 'USD', 'PAYMENT_PENDING', now() + interval '1 hour',
+                   gen_random_uuid(), 'pm_ok', now() - interval '100 s', now(), now()
+            FROM generate_series(1, {count}) AS n RETURNING *
+        ) INSERT INTO seat_claims (event_id, number, booking_id) SELECT event_id, seats[1], id FROM planted",
+        buyer.event
+    );
+        self.execute(Service::Booking, &sql).await;
+    }
+
     /// The number that a query gives.
     pub async fn count(&self, service: Service, sql: &str) -> i64 {
         self.database(service).await.query_one(sql, &[]).await.unwrap().get(0)
