@@ -41,6 +41,7 @@ async fn audit() {
     );
     tokio::join!(lab.execute(Service::Booking, &bookings), lab.execute(Service::Psp, &charges));
     lab.stack
+        .ground
         .state
         .write_private("stack.json", &serde_json::to_vec(&lab.chain().endpoints).unwrap())
         .unwrap();
@@ -56,7 +57,7 @@ async fn audit() {
         let started = Instant::now();
         let status = Command::new(CASCADE)
             .args(["audit", "--state-dir"])
-            .arg(lab.stack.state.path())
+            .arg(lab.stack.ground.state.path())
             .status()
             .unwrap();
         let (took, peak) =

@@ -10,7 +10,7 @@ import { SEATS, bookingUrl, holdRequest, load, required } from "./settings.js";
 
 /** @typedef {import("./settings.js").Sale} Sale */
 /** @typedef {{ method: string, url: string, body?: string, key?: string }} Request */
-/** @typedef {{ status: number, code?: string, booking_status?: string, booking?: { id: string, status: string } }} Answer */
+/** @typedef {{ status: number, code?: string, booking_status?: string, request_id?: string, booking?: { id: string, status: string } }} Answer */
 
 /**
  * One list from the sale, in memory once for all users.
@@ -88,7 +88,8 @@ function send(name, { method, url, body, key }) {
   const took_ms = timings.blocked + timings.duration;
   const reply = response.body ? JSON.parse(String(response.body)) : {};
   const booking = reply.id ? { id: reply.id, status: reply.status } : undefined;
-  return { at_ms, took_ms, status, code: reply.code, booking_status: reply.booking_status, booking };
+  const request_id = name === "confirm" ? response.headers["X-Request-Id"] : undefined;
+  return { at_ms, took_ms, status, code: reply.code, booking_status: reply.booking_status, request_id, booking };
 }
 
 /**

@@ -4,19 +4,25 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | [`tools`] | finds or installs PostgreSQL, Toxiproxy and k6 |
+//! | [`tools`] | finds or installs PostgreSQL, Toxiproxy, k6 and Prometheus |
+//! | [`dashboards`] | knows the queries of the Grafana panels |
 //! | [`chain`] | talks to a running chain |
 //! | [`stack`] | starts and stops one |
 //! | [`audit`] | checks its seats and money |
 //! | [`scenario`] | reads an experiment from its file |
 //! | [`run`] | plays it, and records what happens |
 //! | [`measure`] | judges the recording |
+//! | [`charts`] | draws series over time |
 //! | [`report`] | shows the outcome |
+//! | [`console`] | the live page that breaks and rescues a running chain |
 //! | [`commands`] | the command line |
 
 pub mod audit;
 pub mod chain;
+pub mod charts;
 pub mod commands;
+pub mod console;
+pub mod dashboards;
 pub mod measure;
 pub mod report;
 pub mod run;

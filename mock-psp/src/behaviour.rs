@@ -35,6 +35,13 @@ pub struct Behaviour {
     pub seed: u32,
 }
 
+impl Behaviour {
+    /// Whether it fails, loses replies, or is slower than even a real card payment.
+    pub fn is_faulty(&self) -> bool {
+        self.error_rate > 0.0 || self.lost_reply_rate > 0.0 || self.latency_ms > 2_000
+    }
+}
+
 impl Policy for Behaviour {
     fn for_profile(profile: Profile) -> Self {
         Self {

@@ -26,14 +26,16 @@ pub use crate::ledger::{Charge, ChargeStatus, LedgerPage};
 use crate::outbox::Outbox;
 use crate::service::PspService;
 
+const NAME: &str = "mock-psp";
+
 /// The port that the mock PSP listens on unless `PORT` is set.
 pub const DEFAULT_PORT: u16 = 8082;
 
 /// Runs the mock PSP, configured by the environment, until it is told to stop.
 pub fn serve() -> ExitCode {
-    server::main("mock-psp", async {
+    server::main(NAME, async {
         let mut env = Env::of_process();
-        let settings = Settings::<Behaviour>::read(&mut env, DEFAULT_PORT);
+        let settings = Settings::<Behaviour>::read(&mut env, NAME, DEFAULT_PORT);
         let api_key = env.required("PSP_API_KEY");
         let webhook_url: Option<BaseUrl> = env.optional("WEBHOOK_URL");
         let webhook_secret = webhook_url.as_ref().and_then(|_| env.required("WEBHOOK_SECRET"));

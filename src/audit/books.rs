@@ -89,6 +89,9 @@ impl<'a> Books<'a> {
             let told =
                 told.next_if(|(told_id, _)| Some(**told_id) == id).map(|(_, status)| *status);
 
+            if told.is_none() && matches!(self.scope, Scope::FromOutside(_)) {
+                continue;
+            }
             totals = (totals.0 + u64::from(its_booking.is_some()), totals.1 + charges.len() as u64);
             visit(Account {
                 id,

@@ -31,8 +31,8 @@ pub enum Scope<'a> {
     Live,
     /// Every booking in booking's database, after a load that recorded its answers has ended.
     AfterLoad(&'a Told),
-    /// Only the bookings that such a load was told of, each read by `GET`. This needs none of
-    /// booking's tables, so it suits a booking service that is not ours.
+    /// Only the bookings that such a load was told of, each read by `GET`, and their charges.
+    /// This needs none of booking's tables, and ignores whatever else the stack has been used for.
     FromOutside(&'a Told),
 }
 

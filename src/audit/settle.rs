@@ -5,17 +5,14 @@ use std::time::Duration;
 use cascade_booking::reconciler::ReconcilerPolicy;
 use cascade_mock_psp::Behaviour;
 use cascade_resilience::millis;
-use reqwest::Method;
 use time::OffsetDateTime;
 use tokio::time::{Instant, sleep};
 
 use super::Scope;
 use super::books::Books;
-use crate::chain::{Chain, Link, Service, json};
+use crate::chain::{Chain, Link, Service};
 
 const POLL: Duration = Duration::from_millis(200);
-/// A link that takes longer than this has a fault on it.
-const HEALTHY_LINK: Duration = Duration::from_secs(1);
 /// Later than any payment is given up.
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3_600);
 
@@ -29,12 +26,7 @@ pub(super) async fn wait(
     // Under a live load some bookings are always pending, and only the overdue ones are wrong.
     let is_live = matches!(scope, Scope::Live);
     let by = OffsetDateTime::now_utc() + if is_live { Duration::ZERO } else { A_YEAR };
-    let policy = json::<cascade_booking::Policy>(chain.admin(
-        Method::GET,
-        Service::Booking,
-        "/admin/policy",
-    ))
-    .await;
+    let policy = chain.policy::<cascade_booking::Policy>(Service::Booking).await;
     // A booking service that is not ours has no such route, and gets the default's time.
     let patience = longest_silence(
         policy.map_or_else(|_| ReconcilerPolicy::default(), |policy| policy.reconciler),
@@ -68,12 +60,7 @@ fn longest_silence(policy: ReconcilerPolicy) -> Duration {
 }
 
 async fn has_a_fault(chain: &Chain) -> anyhow::Result<bool> {
-    let toxiproxy = chain.toxiproxy();
-    for link in [Link::Payment, Link::Psp] {
-        if !toxiproxy.carries(&toxiproxy.entrance(link).await?, HEALTHY_LINK).await {
-            return Ok(true);
-        }
-    }
-    let psp: Behaviour = json(chain.admin(Method::GET, Service::Psp, "/admin/behaviour")).await?;
-    Ok(psp.error_rate > 0.0 || millis(psp.latency_ms) > HEALTHY_LINK)
+    let (links, psp) =
+        (chain.toxiproxy().links().await?, chain.policy::<Behaviour>(Service::Psp).await?);
+    Ok(psp.is_faulty() || Link::ALL.iter().any(|link| links.is_faulty(link)))
 }

@@ -74,6 +74,11 @@ pub struct Endpoints {
     pub payment_url: String,
     pub psp_url: String,
     pub toxiproxy_url: String,
+    pub console_url: Option<String>,
+    pub prometheus_url: Option<String>,
+    pub grafana_url: Option<String>,
+    /// Whether its data is worthless, so that experiments may corrupt it.
+    pub throw_away: bool,
     pub admin_token: String,
     pub payment_api_key: String,
     pub psp_api_key: String,

@@ -20,7 +20,9 @@ impl Metrics {
         let matches = |series: &str| {
             let (its_name, its_labels) = series.split_once('{').unwrap_or((series, ""));
             its_name == name
-                && wanted.iter().all(|pair| its_labels.split([',', '}']).any(|its| its == pair))
+                && wanted
+                    .iter()
+                    .all(|pair| its_labels.trim_end_matches('}').split(',').any(|its| its == pair))
         };
         self.0
             .iter()

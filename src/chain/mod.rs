@@ -4,23 +4,35 @@
 //! started them.
 
 mod endpoints;
+mod link;
 mod metrics;
+mod prometheus;
 mod toxiproxy;
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use cascade_service::http::call_log::{Call, Calls};
 use reqwest::{Client, Method, RequestBuilder};
-use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 pub use self::endpoints::{Endpoints, PerService, Service};
+pub use self::link::{Effect, Link};
 pub use self::metrics::Metrics;
-pub use self::toxiproxy::{Effect, Link, Toxiproxy};
+pub use self::prometheus::Prometheus;
+pub use self::toxiproxy::{Links, Toxiproxy};
 
 /// Control calls take milliseconds. One that hangs must not hang the lab with it.
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A reply of which only the id matters.
+#[derive(Deserialize)]
+pub struct Created {
+    pub id: Uuid,
+}
 
 /// A client for one running chain.
 #[derive(Clone)]
@@ -37,6 +49,16 @@ impl Chain {
         Ok(Self { endpoints, http })
     }
 
+    /// A client for the chain that a `stack.json` describes.
+    pub fn from_file(path: &Path) -> anyhow::Result<Self> {
+        let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
+        Self::new(
+            read().with_context(|| {
+                format!("cannot read {}; is `cascade up` running?", path.display())
+            })?,
+        )
+    }
+
     /// A request to a service, with no token. It bypasses Toxiproxy.
     pub fn request(&self, method: Method, service: Service, path: &str) -> RequestBuilder {
         self.http.request(method, format!("{}{path}", self.endpoints.url(service)))
@@ -50,6 +72,22 @@ impl Chain {
     /// Whether the service says that it is ready.
     pub async fn is_ready(&self, service: Service) -> bool {
         json::<IgnoredAny>(self.request(Method::GET, service, "/readyz")).await.is_ok()
+    }
+
+    /// Creates an event whose seats cost 150,000 VND, and returns its id.
+    pub async fn create_event(&self, name: &str, seat_count: u32) -> anyhow::Result<Uuid> {
+        let event = serde_json::json!({ "name": name, "seat_count": seat_count, "amount": 150_000, "currency": "VND" });
+        let created =
+            json::<Created>(self.admin(Method::POST, Service::Booking, "/api/events").json(&event))
+                .await;
+        Ok(created.context("cannot create an event")?.id)
+    }
+
+    /// A service's policy, or the PSP's behaviour.
+    pub async fn policy<P: DeserializeOwned>(&self, service: Service) -> anyhow::Result<P> {
+        json(self.admin(Method::GET, service, service.policy_path()))
+            .await
+            .with_context(|| format!("cannot read {service}'s settings"))
     }
 
     /// Replaces a service's policy, or the PSP's behaviour.
@@ -69,6 +107,11 @@ impl Chain {
     pub async fn calls(&self, service: Service, after: u64) -> anyhow::Result<Vec<Call>> {
         let request = self.admin(Method::GET, service, "/admin/calls").query(&[("after", after)]);
         Ok(json::<Calls>(request).await?.calls)
+    }
+
+    /// The Prometheus that watches the chain, if one does.
+    pub fn prometheus(&self) -> Option<Prometheus<'_>> {
+        Some(Prometheus { http: &self.http, url: self.endpoints.prometheus_url.as_ref()? })
     }
 
     /// The proxy that the links run through.

@@ -1,123 +1,97 @@
 //! Network faults, made by Toxiproxy on the links between the services.
 
-use std::fmt;
+use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 use anyhow::Context;
-use reqwest::{Client, RequestBuilder};
-use serde::{Deserialize, Serialize};
+use reqwest::{Client, RequestBuilder, Url};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{json, succeed};
+use super::{Effect, json, succeed};
 
-/// A link has at most one toxic, always under this name. Two on one stream can crash Toxiproxy.
-const TOXIC: &str = "fault";
-
-/// A connection between two services, named after the one that is called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Link {
-    /// From booking to payment.
-    Payment,
-    /// From payment to the PSP.
-    Psp,
-}
-
-impl fmt::Display for Link {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Payment => "payment",
-            Self::Psp => "psp",
-        })
-    }
-}
-
-/// What a faulty link does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    /// The work is done at once, and the reply arrives this many milliseconds late.
-    LateReplies(u32),
-    /// The request arrives this many milliseconds late, even if its sender has given up.
-    LateRequests(u32),
-    /// The work is done, and the reply never arrives.
-    LostReplies,
-    /// The request never arrives.
-    LostRequests,
-    /// The work is done, and the connection is reset in place of the reply.
-    Reset,
-    /// Connections are refused.
-    Refused,
-}
-
-impl Effect {
-    /// `None` for the one effect that is not a toxic.
-    fn toxic(self) -> Option<Value> {
-        let (kind, stream, attributes) = match self {
-            Self::LateReplies(ms) => ("latency", "downstream", json!({ "latency": ms })),
-            Self::LateRequests(ms) => ("latency", "upstream", json!({ "latency": ms })),
-            Self::LostReplies => ("timeout", "downstream", json!({ "timeout": 0 })),
-            Self::LostRequests => ("timeout", "upstream", json!({ "timeout": 0 })),
-            Self::Reset => ("reset_peer", "downstream", json!({ "timeout": 0 })),
-            Self::Refused => return None,
-        };
-        Some(json!({ "name": TOXIC, "type": kind, "stream": stream, "attributes": attributes }))
-    }
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::LateReplies(ms) => write!(f, "delays replies by {} s", f64::from(ms) / 1e3),
-            Self::LateRequests(ms) => write!(f, "delays requests by {} s", f64::from(ms) / 1e3),
-            Self::LostReplies => f.write_str("loses replies"),
-            Self::LostRequests => f.write_str("loses requests"),
-            Self::Reset => f.write_str("resets connections"),
-            Self::Refused => f.write_str("refuses connections"),
-        }
-    }
-}
-
-/// Toxiproxy's control API. A `link` is a [`Link`], or the name of any other proxy.
+/// Toxiproxy's control API. A `link` is a [`Link`](super::Link), or the name of any other proxy.
 pub struct Toxiproxy<'a> {
     pub(super) http: &'a Client,
     pub(super) url: &'a str,
 }
 
+/// The state of every link at one moment.
+#[derive(Deserialize)]
+pub struct Links(BTreeMap<String, Proxy>);
+
+#[derive(Deserialize)]
+struct Proxy {
+    listen: String,
+    enabled: bool,
+    toxics: Vec<Value>,
+}
+
+impl Links {
+    /// Whether anything is wrong with the link.
+    pub fn is_faulty(&self, link: impl Display) -> bool {
+        self.0
+            .get(&link.to_string())
+            .is_some_and(|proxy| !proxy.enabled || !proxy.toxics.is_empty())
+    }
+
+    /// What is wrong with it, if that is one of our effects.
+    pub fn effect(&self, link: impl Display) -> Option<Effect> {
+        let proxy = self.0.get(&link.to_string())?;
+        if proxy.enabled { Effect::of_toxic(proxy.toxics.first()?) } else { Some(Effect::Refused) }
+    }
+}
+
 impl Toxiproxy<'_> {
-    /// Switches a fault on.
-    pub async fn start(&self, link: impl fmt::Display, effect: Effect) -> anyhow::Result<()> {
-        let proxy = self.proxy(link);
-        control(match effect.toxic() {
-            Some(toxic) => self.http.post(format!("{proxy}/toxics")).json(&toxic),
-            None => self.http.patch(proxy).json(&json!({ "enabled": false })),
-        })
-        .await
+    /// Switches a fault on, in place of any that the link has. Two at once can crash Toxiproxy.
+    pub async fn start(&self, link: impl Display, effect: Effect) -> anyhow::Result<()> {
+        self.end(&link).await?;
+        match effect.toxic() {
+            Some(toxic) => self.add(&link, &toxic).await,
+            None => self.enable(&link, false).await,
+        }
     }
 
-    /// Switches it off again. Whatever it was delaying arrives at once.
-    pub async fn end(&self, link: impl fmt::Display, effect: Effect) -> anyhow::Result<()> {
-        let proxy = self.proxy(link);
-        control(match effect.toxic() {
-            Some(_) => self.http.delete(format!("{proxy}/toxics/{TOXIC}")),
-            None => self.http.patch(proxy).json(&json!({ "enabled": true })),
-        })
-        .await
+    /// Heals a link. Whatever it was delaying arrives at once.
+    pub async fn end(&self, link: impl Display) -> anyhow::Result<()> {
+        let proxy = self.read(&link).await?;
+        for name in proxy.toxics.iter().filter_map(|toxic| toxic["name"].as_str()) {
+            control(self.http.delete(format!("{}/toxics/{name}", self.proxy(&link)))).await?;
+        }
+        if proxy.enabled { Ok(()) } else { self.enable(&link, true).await }
     }
 
-    /// Ends every fault on every link.
+    /// Heals every link.
     pub async fn reset(&self) -> anyhow::Result<()> {
         control(self.http.post(format!("{}/reset", self.url))).await
     }
 
-    /// The URL of the link's near end.
-    pub async fn entrance(&self, link: impl fmt::Display) -> anyhow::Result<String> {
-        #[derive(Deserialize)]
-        struct Proxy {
-            listen: String,
+    /// The links as they are now.
+    pub async fn links(&self) -> anyhow::Result<Links> {
+        json(self.http.get(format!("{}/proxies", self.url)))
+            .await
+            .context("Toxiproxy does not answer")
+    }
+
+    /// Puts the links back as they were.
+    pub async fn restore(&self, Links(links): &Links) -> anyhow::Result<()> {
+        self.reset().await?;
+        for (link, proxy) in links {
+            for toxic in &proxy.toxics {
+                self.add(link, toxic).await?;
+            }
+            self.enable(link, proxy.enabled).await?;
         }
-        let proxy: Proxy =
-            json(self.http.get(self.proxy(link))).await.context("Toxiproxy does not answer")?;
-        Ok(format!("http://{}", proxy.listen))
+        Ok(())
+    }
+
+    /// The URL of the link's near end.
+    pub async fn entrance(&self, link: impl Display) -> anyhow::Result<String> {
+        // In a container it listens on every address, so only the port is taken from its answer.
+        let listen = self.read(&link).await?.listen;
+        let (host, port) = (Url::parse(self.url)?, listen.rsplit(':').next().unwrap_or_default());
+        Ok(format!("http://{}:{port}", host.host_str().unwrap_or_default()))
     }
 
     /// Whether a health check sent to `entrance` comes back within `patience`.
@@ -126,7 +100,19 @@ impl Toxiproxy<'_> {
         succeed(probe.timeout(patience)).await.is_ok()
     }
 
-    fn proxy(&self, link: impl fmt::Display) -> String {
+    async fn read(&self, link: &impl Display) -> anyhow::Result<Proxy> {
+        json(self.http.get(self.proxy(link))).await.context("Toxiproxy does not answer")
+    }
+
+    async fn add(&self, link: &impl Display, toxic: &Value) -> anyhow::Result<()> {
+        control(self.http.post(format!("{}/toxics", self.proxy(link))).json(toxic)).await
+    }
+
+    async fn enable(&self, link: &impl Display, enabled: bool) -> anyhow::Result<()> {
+        control(self.http.patch(self.proxy(link)).json(&json!({ "enabled": enabled }))).await
+    }
+
+    fn proxy(&self, link: &impl Display) -> String {
         format!("{}/proxies/{link}", self.url)
     }
 }

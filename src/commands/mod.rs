@@ -2,18 +2,23 @@
 
 mod audit;
 mod run;
+mod stop;
 mod tour;
 mod up;
 
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
 
-use crate::chain::Service;
+use self::stop::unless_stopped;
+use crate::chain::{Chain, Service};
+use crate::console;
 use crate::measure::Verdict;
 use crate::scenario::{self, Mistakes};
+use crate::stack::{Addresses, StateDir, hand_out};
 
 const DEMO: &str = "slow-psp";
 
@@ -30,14 +35,14 @@ struct Cli {
 const EXAMPLES: &str = "Examples:
   cascade                    the collapse, and then the cure
   cascade run milestone      a 2-minute fault, with a verdict on each criterion
-  cascade up                 the whole stack, to try by hand
+  cascade up                 the whole stack, with a live console
 
 Exit status: 0 passed, 1 failed, 2 wrong usage, 3 inconclusive.";
 
 #[derive(Subcommand)]
 enum Command {
     /// Show the collapse and the cure (the scenario `slow-psp`)
-    Demo(run::Output),
+    Demo(run::Args),
     /// List the scenarios
     List,
     /// Run a scenario
@@ -46,7 +51,7 @@ enum Command {
         #[arg(value_name = "NAME-OR-FILE")]
         scenario: String,
         #[command(flatten)]
-        output: run::Output,
+        args: run::Args,
     },
     /// Run the whole stack until Ctrl-C
     Up(up::Args),
@@ -54,22 +59,43 @@ enum Command {
     Audit(audit::Args),
     /// Run one service, configured by its environment
     Serve { service: Service },
+    /// Serve the console. `cascade up` and Compose run this
+    #[command(hide = true)]
+    Console {
+        #[arg(long)]
+        listen: SocketAddr,
+        /// A stack.json
+        #[arg(long)]
+        endpoints: PathBuf,
+    },
+    /// Write a stack's secrets to a folder. Compose runs this
+    #[command(hide = true)]
+    Secrets {
+        folder: PathBuf,
+        #[command(flatten)]
+        addresses: Addresses,
+    },
 }
 
 /// The program's `main`.
 pub fn main() -> ExitCode {
     allow_many_open_files();
-    let done = match Cli::parse().command.unwrap_or(Command::Demo(run::Output::default())) {
+    let done = match Cli::parse().command.unwrap_or(Command::Demo(run::Args::default())) {
         Command::Serve { service: Service::Booking } => return cascade_booking::serve(),
         Command::Serve { service: Service::Payment } => return cascade_payment::serve(),
         Command::Serve { service: Service::Psp } => return cascade_mock_psp::serve(),
-        Command::Demo(output) => play(DEMO, output),
-        Command::Run { scenario, output } => play(&scenario, output),
-        Command::Audit(args) => {
-            until_stopped(audit::run(args)).map(|verdict| verdict.unwrap_or(Verdict::Inconclusive))
+        Command::Demo(args) => block_on(run::run(DEMO, args)),
+        Command::Run { scenario, args } => block_on(run::run(&scenario, args)),
+        Command::Audit(args) => block_on(audit::run(args)),
+        Command::List => passed(list()),
+        Command::Up(args) => passed(block_on(unless_stopped(up::run(args)))),
+        Command::Console { listen, endpoints } => passed(
+            Chain::from_file(&endpoints)
+                .and_then(|chain| block_on(unless_stopped(console::serve(chain, listen)))),
+        ),
+        Command::Secrets { folder, addresses } => {
+            passed(StateDir::keep(&folder).and_then(|state| hand_out(&state, addresses)))
         }
-        Command::List => list(),
-        Command::Up(args) => until_stopped(up::run(args)).map(|_| Verdict::Passed),
     };
     ExitCode::from(match done {
         Ok(Verdict::Passed) => 0,
@@ -82,35 +108,20 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn play(name_or_file: &str, output: run::Output) -> anyhow::Result<Verdict> {
-    let scenario = scenario::load(name_or_file)?;
-    Ok(until_stopped(run::run(&scenario, output))?.unwrap_or_else(|| {
-        eprintln!("Stopped before the end, so there is no verdict.");
-        Verdict::Inconclusive
-    }))
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    actix_web::rt::System::new().block_on(work)
 }
 
-fn list() -> anyhow::Result<Verdict> {
+/// For the commands that judge nothing.
+fn passed<T>(done: anyhow::Result<T>) -> anyhow::Result<Verdict> {
+    done.map(|_| Verdict::Passed)
+}
+
+fn list() -> anyhow::Result<()> {
     for scenario in scenario::built_in()? {
         anstream::println!("{:<18} {:>4} s  {}", scenario.name, scenario.seconds(), scenario.title);
     }
-    Ok(Verdict::Passed)
-}
-
-/// Runs `work` to its end, or until SIGINT, SIGTERM or SIGHUP, which gives `None`. Dropping the work
-/// stops whatever it has started.
-fn until_stopped<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<Option<T>> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        let mut hangup = signal(SignalKind::hangup())?;
-        tokio::select! {
-            done = work => done.map(Some),
-            _ = interrupt.recv() => Ok(None),
-            _ = terminate.recv() => Ok(None),
-            _ = hangup.recv() => Ok(None),
-        }
-    })
+    Ok(())
 }
 
 /// A collapse keeps thousands of sockets open, and the usual limit is 256 or 1,024. Child processes

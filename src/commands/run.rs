@@ -6,23 +6,37 @@ use std::path::PathBuf;
 use anyhow::Context;
 use time::OffsetDateTime;
 
+use super::stop::unless_stopped;
+use super::up::running_chain;
+use crate::chain::Chain;
 use crate::measure::{Outcome, Verdict};
-use crate::scenario::Scenario;
-use crate::{report, run};
+use crate::run::{Borrowed, Recording};
+use crate::scenario::{self, Scenario};
+use crate::{dashboards, report, run};
+
+/// How much of the calm before and after a run its Grafana link shows.
+const MARGIN_MS: u64 = 5_000;
 
 #[derive(Default, clap::Args)]
-pub struct Output {
+pub struct Args {
     /// Print the results as JSON, in place of the tables
     #[arg(long)]
     json: bool,
     /// Where to write the HTML report [default: reports/NAME-TIME.html]
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Play it on the stack that `cascade up` is running, and restore its settings afterwards
+    #[arg(long)]
+    attach: bool,
+    /// The state folder of that stack
+    #[arg(long, value_name = "DIR", requires = "attach")]
+    state_dir: Option<PathBuf>,
 }
 
-pub async fn run(scenario: &Scenario, output: Output) -> anyhow::Result<Verdict> {
-    let path =
-        std::path::absolute(output.report.unwrap_or_else(|| default_report(&scenario.name)))?;
+pub async fn run(name_or_file: &str, args: Args) -> anyhow::Result<Verdict> {
+    let scenario = scenario::load(name_or_file)?;
+    let chain = args.attach.then(|| running_chain(args.state_dir)).transpose()?;
+    let path = std::path::absolute(args.report.unwrap_or_else(|| default_report(&scenario.name)))?;
     let unwritable = || {
         format!("cannot write the report to {}; choose another place with --report", path.display())
     };
@@ -32,19 +46,42 @@ pub async fn run(scenario: &Scenario, output: Output) -> anyhow::Result<Verdict>
         .and_then(|()| tempfile::tempfile_in(folder))
         .with_context(unwritable)?;
 
-    let recordings = run::play(scenario, &std::env::current_exe()?).await?;
-    let outcome = Outcome::of(scenario, &recordings);
+    let Some(recordings) = play(&scenario, chain.as_ref()).await? else {
+        eprintln!("Stopped before the end, so there is no verdict.");
+        return Ok(Verdict::Inconclusive);
+    };
+    let outcome = Outcome::of(&scenario, &recordings);
     let written = fs::write(&path, report::html(&outcome)?).with_context(unwritable);
     if written.is_ok() {
         eprintln!("\nReport: {}", path.display());
     }
-    if output.json {
+    if let Some(grafana) = chain.and_then(|chain| chain.endpoints.grafana_url) {
+        let from = recordings[0].started_ms.saturating_sub(MARGIN_MS);
+        let to = OffsetDateTime::now_utc().unix_timestamp() as u64 * 1_000 + MARGIN_MS;
+        eprintln!("Grafana: {grafana}/d/{}?from={from}&to={to}", dashboards::HOME);
+    }
+    if args.json {
         anstream::println!("{}", serde_json::to_string_pretty(&outcome)?);
     } else {
         anstream::println!("{}", report::tables(&outcome));
     }
-    written?;
-    Ok(outcome.verdict)
+    written.map(|()| outcome.verdict)
+}
+
+/// `None` if the user stopped it.
+async fn play(
+    scenario: &Scenario,
+    chain: Option<&Chain>,
+) -> anyhow::Result<Option<Vec<Recording>>> {
+    let Some(chain) = chain else {
+        return unless_stopped(run::play(scenario, &std::env::current_exe()?)).await;
+    };
+    let borrowed = Borrowed::for_scenario(chain, scenario).await?;
+    let played = unless_stopped(borrowed.play(scenario)).await;
+    if let Err(cause) = borrowed.give_back().await {
+        eprintln!("cascade: {cause:#}");
+    }
+    played
 }
 
 fn default_report(name: &str) -> PathBuf {

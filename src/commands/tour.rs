@@ -2,12 +2,10 @@
 
 use reqwest::Method;
 use serde::Deserialize;
-use serde_json::json;
 use uuid::Uuid;
 
-use super::up::STACK_FILE;
 use crate::chain::{Chain, Service, json};
-use crate::stack::{Stack, StateDir};
+use crate::stack::{STACK_FILE, Stack, StateDir};
 
 const SAMPLE_NAME: &str = "Sample show";
 
@@ -28,10 +26,12 @@ pub(super) async fn print(stack: &Stack, folder: &StateDir) -> anyhow::Result<()
     anstream::println!(
         r#"Cascade Lab is up. Ctrl-C stops it.
 
+  console    {console}   <- start here
   booking    {booking}/docs
   payment    {payment}/docs
   mock PSP   {psp}/docs
   Toxiproxy  {toxiproxy}
+  Prometheus {prometheus}
   secrets    {secrets}
   logs       {logs}
 
@@ -42,10 +42,12 @@ Delay the PSP's replies by 5 s, and then heal it:
   curl -s {toxiproxy}/proxies/psp/toxics -d '{{"type":"latency","attributes":{{"latency":5000}}}}'
   curl -s -X POST {toxiproxy}/reset
 "#,
+        console = endpoints.console_url.as_deref().unwrap_or_default(),
+        prometheus = endpoints.prometheus_url.as_deref().unwrap_or_default(),
         payment = endpoints.payment_url,
         psp = endpoints.psp_url,
         secrets = folder.path().join(STACK_FILE).display(),
-        logs = stack.state.path().join("logs").display(),
+        logs = stack.ground.state.path().join("logs").display(),
     );
     Ok(())
 }
@@ -92,9 +94,5 @@ async fn sample_seat(chain: &Chain) -> anyhow::Result<(Uuid, u32)> {
             return Ok((sample.id, free.number));
         }
     }
-    let new =
-        json!({ "name": SAMPLE_NAME, "seat_count": 20, "amount": 150_000, "currency": "VND" });
-    let sample: Event =
-        json(chain.admin(Method::POST, Service::Booking, "/api/events").json(&new)).await?;
-    Ok((sample.id, 1))
+    Ok((chain.create_event(SAMPLE_NAME, 20).await?, 1))
 }

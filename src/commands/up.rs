@@ -4,15 +4,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
 use serde::Serialize;
 
 use super::tour;
 use crate::chain::{Chain, Endpoints, PerService, Service};
-use crate::stack::{Blueprint, PortChoice, Process, Stack, StateDir, default_state_dir};
-
-/// The file in the state folder that says where everything is.
-pub const STACK_FILE: &str = "stack.json";
+use crate::stack::{
+    Blueprint, Ground, PortChoice, Process, STACK_FILE, Stack, StateDir, default_state_dir,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,12 +46,7 @@ impl Drop for Announcement<'_> {
 
 /// A client for the stack that is running from this state folder, or from the default one.
 pub(super) fn running_chain(state_dir: Option<PathBuf>) -> anyhow::Result<Chain> {
-    let path = state_dir.map_or_else(default_state_dir, Ok)?.join(STACK_FILE);
-    let file = fs::read(&path)
-        .with_context(|| format!("cannot read {}; is `cascade up` running?", path.display()))?;
-    Chain::new(
-        serde_json::from_slice(&file).with_context(|| format!("cannot read {}", path.display()))?,
-    )
+    Chain::from_file(&state_dir.map_or_else(default_state_dir, Ok)?.join(STACK_FILE))
 }
 
 /// Runs until the future is dropped.
@@ -64,11 +57,17 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (state, beside) =
         if args.throw_away { (StateDir::throw_away()?, Some(kept)) } else { (kept, None) };
     let ports = if args.free_ports { PortChoice::Free } else { PortChoice::Standard };
-    let program = std::env::current_exe()?;
-    let (own_booking, settings) = (args.own_booking, PerService::default());
-    let stack = Stack::start(Blueprint { program, state, ports, own_booking, settings }).await?;
+    let chain_alone = Blueprint::new(&std::env::current_exe()?, Ground::new(state, ports)?);
+    let own_booking = args.own_booking;
+    let stack = Stack::start(Blueprint {
+        own_booking,
+        with_prometheus: true,
+        with_console: true,
+        ..chain_alone
+    })
+    .await?;
 
-    let announcement = Announcement(beside.as_ref().unwrap_or(&stack.state));
+    let announcement = Announcement(beside.as_ref().unwrap_or(&stack.ground.state));
     tour::print(&stack, announcement.0).await?;
     let mut announced = None;
     loop {

@@ -36,7 +36,7 @@ pub(super) fn value(recording: &Recording, stat: AttemptStat, window: Window) ->
 }
 
 /// The attempts of each confirm whose first attempt was in the window, by its request id.
-fn confirms(recording: &Recording, window: Window) -> HashMap<&str, Vec<&Call>> {
+pub(super) fn confirms(recording: &Recording, window: Window) -> HashMap<&str, Vec<&Call>> {
     let mut confirms: HashMap<_, (f64, Vec<_>)> = HashMap::new();
     for (at_s, call) in
         recording.payment_calls.iter().filter(|(_, call)| call.path == "/api/payments")

@@ -5,9 +5,11 @@ mod outcome;
 mod requests;
 mod series;
 mod signals;
+mod waterfall;
 
 pub use self::outcome::{Check, FaultSpan, Outcome, Reading, VariantOutcome, Verdict};
 pub use self::series::{Point, Series};
+pub use self::waterfall::{Bar, BarKind};
 use crate::run::Recording;
 use crate::scenario::{Measure, Window};
 
@@ -22,6 +24,7 @@ pub fn value(recording: &Recording, measure: &Measure, window: Window) -> Option
         Measure::Attempts(stat) => attempts::value(recording, stat, window),
         Measure::SecondsToOpen => signals::seconds_to_open(recording, window),
         Measure::SecondsToClose => signals::seconds_to_close(recording, window),
+        Measure::Panel(panel) => signals::swing(recording.panels.get(&*panel.slug)?, window),
         Measure::Audit(invariant) => {
             recording.audit.as_ref().map(|findings| findings.buyers(invariant) as f64)
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Series, series, value};
+use super::{Bar, Series, series, value, waterfall};
 use crate::audit::{Findings, Invariant};
 use crate::run::Recording;
 use crate::scenario::{
@@ -36,6 +36,8 @@ pub struct VariantOutcome {
     pub summary: String,
     pub verdict: Verdict,
     pub doubts: Vec<String>,
+    /// When its load began, in milliseconds since 1970.
+    pub started_ms: u64,
     pub protections: Vec<Protection>,
     pub faults: Vec<FaultSpan>,
     pub figures: Vec<Reading>,
@@ -44,6 +46,8 @@ pub struct VariantOutcome {
     pub audit: Option<Findings>,
     pub plan: Plan,
     pub series: Series,
+    /// One confirm that was retried, if any was.
+    pub waterfall: Vec<Bar>,
 }
 
 #[derive(Debug, Serialize)]
@@ -119,6 +123,7 @@ impl VariantOutcome {
             summary: variant.summary.clone(),
             verdict,
             doubts: recording.doubts.clone(),
+            started_ms: recording.started_ms,
             protections: variant.plan.protections(),
             faults: faults.collect(),
             figures: variant.figures.iter().map(figure).collect(),
@@ -126,6 +131,7 @@ impl VariantOutcome {
             audit: recording.audit.clone(),
             plan: variant.plan.clone(),
             series: series::of(recording),
+            waterfall: waterfall::of(recording),
         }
     }
 }

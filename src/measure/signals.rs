@@ -50,6 +50,16 @@ pub(super) fn seconds_to_close(recording: &Recording, window: Window) -> Option<
     Some((closed_since.at_s - window.from_s).max(0.0))
 }
 
+/// The most that any one of these series moved.
+pub(super) fn swing(series: &[Vec<(f64, f64)>], window: Window) -> Option<f64> {
+    let of_one = |points: &Vec<(f64, f64)>| {
+        let values =
+            points.iter().filter(|(at_s, _)| window.contains(*at_s)).map(|(_, value)| *value);
+        Some(values.clone().reduce(f64::max)? - values.reduce(f64::min)?)
+    };
+    series.iter().filter_map(of_one).reduce(f64::max)
+}
+
 /// How much a counter rose at each sample in the window. A fall is a restart, from 0.
 fn steps(samples: &[&Sample], window: Window) -> impl Iterator<Item = (f64, f64)> {
     samples.array_windows().filter(move |[_, now]| window.contains(now.at_s)).map(

@@ -2,8 +2,8 @@
 
 mod charts;
 mod page;
-mod plot;
 mod terminal;
+mod waterfall;
 mod wording;
 
 pub use self::page::html;

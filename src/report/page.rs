@@ -2,9 +2,11 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::charts::{CHARTS, Chart, STYLES};
-use super::{plot, wording};
+use super::charts::{ROWS, Row};
+use super::{waterfall, wording};
+use crate::charts::Canvas;
 use crate::measure::{Outcome, VariantOutcome};
+use crate::scenario::Window;
 
 const CSS: &str = include_str!("page.css");
 /// The first figures of a scenario are its headline.
@@ -13,7 +15,7 @@ const HEADLINE_FIGURES: usize = 6;
 /// The whole page.
 pub fn html(outcome: &Outcome) -> anyhow::Result<String> {
     let charts =
-        CHARTS.iter().map(|chart| chart_row(chart, outcome)).collect::<Result<Vec<_>, _>>()?;
+        ROWS.iter().map(|row| chart_row(row, &outcome.variants)).collect::<Result<Vec<_>, _>>()?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -27,6 +29,7 @@ pub fn html(outcome: &Outcome) -> anyhow::Result<String> {
                 (header(outcome))
                 section.variants { @for variant in &outcome.variants { (card(variant)) } }
                 @for chart in charts { (chart) }
+                (waterfall::section(outcome))
                 (side_by_side(outcome))
                 section {
                     h2 { "What was expected" }
@@ -53,8 +56,7 @@ fn header(outcome: &Outcome) -> Markup {
 }
 
 fn card(variant: &VariantOutcome) -> Markup {
-    let protections: Vec<_> =
-        variant.protections.iter().map(|p| format!("{p:?}").to_lowercase()).collect();
+    let protections: Vec<_> = variant.protections.iter().map(ToString::to_string).collect();
     let load = &variant.plan.load;
     html! {
         article {
@@ -81,35 +83,36 @@ fn card(variant: &VariantOutcome) -> Markup {
     }
 }
 
-fn chart_row(chart: &Chart, outcome: &Outcome) -> anyhow::Result<Markup> {
-    let plots =
-        outcome.variants.iter().map(|variant| Ok((variant, plot::svg(chart, variant, outcome)?)));
-    let plots = plots.collect::<anyhow::Result<Vec<_>>>()?;
+/// The variants share both axes, so that their charts can be compared by eye.
+fn chart_row(
+    Row { chart, hint, limit, protection }: &Row,
+    variants: &[VariantOutcome],
+) -> anyhow::Result<Markup> {
+    let seconds = variants.iter().map(|variant| variant.plan.load.seconds).max().unwrap_or(1);
+    let highest = variants
+        .iter()
+        .map(|variant| chart.highest(&variant.series, limit(&variant.plan)))
+        .fold(0.0, f64::max);
+    let figure = |variant: &VariantOutcome| {
+        let picture = chart.draw(&Canvas {
+            size: (if variants.len() == 1 { 1_140 } else { 560 }, 170),
+            time: Window { from_s: 0.0, until_s: seconds.into() },
+            series: &variant.series,
+            faults: &variant.faults.iter().map(|fault| fault.window).collect::<Vec<_>>(),
+            limit: limit(&variant.plan),
+            highest,
+        })?;
+        let is_off = protection.is_some_and(|shown| !variant.protections.contains(&shown));
+        Ok(
+            html! { figure { figcaption { (variant.name) @if is_off { " (switched off)" } } (picture) } },
+        )
+    };
+    let figures = variants.iter().map(figure).collect::<anyhow::Result<Vec<_>>>()?;
     Ok(html! {
         section.chart {
-            h2 { (chart.title) }
-            @for ((_, legend), style) in chart.lines.iter().zip(&STYLES) {
-                @let (red, green, blue) = style.rgb;
-                @let (dash, gap) = style.dash.unwrap_or_default();
-                span.legend {
-                    svg width="28" height="8" aria-hidden="true" {
-                        line x2="28" y1="4" y2="4" stroke-width="3" stroke={ "rgb(" (red) "," (green) "," (blue) ")" }
-                            stroke-dasharray={ (dash) " " (gap) } {}
-                    }
-                    " " (legend)
-                }
-            }
-            p.small { (chart.hint) }
-            div.variants {
-                @for (variant, svg) in plots {
-                    @let name = &variant.name;
-                    @let is_off = chart.protection.is_some_and(|shown| !variant.protections.contains(&shown));
-                    figure {
-                        figcaption { (name) @if is_off { " (switched off)" } }
-                        div role="img" aria-label={ (chart.title) ", " (name) } { (PreEscaped(svg)) }
-                    }
-                }
-            }
+            (chart.heading())
+            p.small { (hint) }
+            div.variants { @for figure in figures { (figure) } }
         }
     })
 }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 /// share with us. Our own waits use the monotonic one.
 #[derive(Clone, Copy)]
 pub(super) struct Clock {
-    started_ms: u64,
+    pub(super) started_ms: u64,
     started: Instant,
 }
 

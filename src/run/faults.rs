@@ -4,18 +4,17 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use cascade_mock_psp::Behaviour;
 use cascade_resilience::millis;
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use tokio::time::timeout;
 
-use super::Recording;
 use super::clock::Clock;
+use super::{Recording, Venue};
 use crate::chain::{Chain, Effect, Link, Service};
 use crate::scenario::{Disturbance, Fault, Variant};
-use crate::stack::Stack;
 
 /// A healthy link or service answers in a millisecond, so this much silence is the fault's doing.
 const SILENCE: Duration = Duration::from_millis(300);
@@ -23,7 +22,7 @@ const SILENCE: Duration = Duration::from_millis(300);
 const RECOVERY: Duration = Duration::from_secs(3);
 
 pub(super) async fn inject(
-    stack: &Stack,
+    venue: Venue<'_>,
     variant: &Variant,
     clock: Clock,
     recording: &RefCell<Recording>,
@@ -32,12 +31,12 @@ pub(super) async fn inject(
         clock.until(fault.window.from_s).await;
         let end = clock.until(fault.window.until_s);
         let played = match fault.what {
-            Disturbance::Link(link, effect) => break_link(&stack.chain, link, effect, end).await,
+            Disturbance::Link(link, effect) => break_link(venue.chain(), link, effect, end).await,
             Disturbance::Psp(behaviour, _) => {
-                misbehave(&stack.chain, behaviour, variant.plan.psp, end).await
+                misbehave(venue.chain(), behaviour, variant.plan.psp, end).await
             }
             Disturbance::Kill(service) | Disturbance::Freeze(service) => {
-                stop(stack, service, &fault.what, end).await
+                stop(venue, service, &fault.what, end).await
             }
         };
         if let Err(cause) = played {
@@ -64,7 +63,7 @@ async fn break_link(
     };
     let took_hold = !toxiproxy.carries(&entrance, silence).await;
     end.await;
-    toxiproxy.end(link, effect).await.context("it may not have ended")?;
+    toxiproxy.end(link).await.context("it may not have ended")?;
     ensure!(took_hold, "it did not take hold");
     ensure!(toxiproxy.carries(&entrance, RECOVERY).await, "the link did not recover");
     Ok(())
@@ -95,11 +94,12 @@ async fn misbehave(
 }
 
 async fn stop(
-    stack: &Stack,
+    venue: Venue<'_>,
     service: Service,
     how: &Disturbance,
     end: impl Future,
 ) -> anyhow::Result<()> {
+    let Venue::Own(stack) = venue else { bail!("the lab did not start {service}") };
     let process = stack.service(service)?;
     match how {
         Disturbance::Kill(_) => process.halt(Signal::SIGKILL),

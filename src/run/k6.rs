@@ -11,7 +11,6 @@ use cascade_service::policy::fields;
 use cascade_service::settings::variable_for;
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
-use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStderr, Command};
 use tokio::time::timeout;
@@ -19,8 +18,9 @@ use uuid::Uuid;
 
 use super::clock::Clock;
 use super::{Recording, Request};
+use crate::chain::Chain;
 use crate::scenario::{Load, Stream};
-use crate::stack::Stack;
+use crate::stack::Ground;
 use crate::tools::{Tool, locate};
 
 static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/k6");
@@ -28,12 +28,12 @@ static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/k6");
 /// k6 sets up thousands of users before it starts, and waits for the last answers before it ends.
 const OVERHEAD: Duration = Duration::from_secs(120);
 
-/// k6, set up for one load on one stack.
+/// k6, set up for one load on one chain.
 pub(super) struct K6<'a> {
-    stack: &'a Stack,
+    chain: &'a Chain,
     load: &'a Load,
     program: PathBuf,
-    folder: TempDir,
+    ground: Ground,
 }
 
 /// A load in progress. Dropping it ends k6.
@@ -59,6 +59,7 @@ enum Line {
         took_ms: f64,
         status: u16,
         code: Option<String>,
+        request_id: Option<String>,
         booking: Option<ToldBooking>,
     },
     Start {
@@ -73,10 +74,10 @@ struct ToldBooking {
 }
 
 impl<'a> K6<'a> {
-    pub(super) async fn new(stack: &'a Stack, load: &'a Load) -> anyhow::Result<Self> {
-        let folder = TempDir::with_prefix_in("k6-", stack.state.path())?;
-        SCRIPTS.extract(folder.path()).context("cannot write out the k6 scripts")?;
-        Ok(Self { stack, load, program: locate(Tool::K6).await?, folder })
+    pub(super) async fn new(chain: &'a Chain, load: &'a Load) -> anyhow::Result<Self> {
+        let ground = Ground::throw_away()?;
+        SCRIPTS.extract(ground.state.path()).context("cannot write out the k6 scripts")?;
+        Ok(Self { chain, load, program: locate(Tool::K6).await?, ground })
     }
 
     /// Prepares the sale, and returns as the first request goes out.
@@ -99,8 +100,8 @@ impl<'a> K6<'a> {
     }
 
     fn spawn(&self, script: &Path) -> anyhow::Result<Output> {
-        let endpoints = &self.stack.chain.endpoints;
-        let mut command = Command::from(self.stack.command(&self.program));
+        let endpoints = &self.chain.endpoints;
+        let mut command = Command::from(self.ground.command(&self.program));
         // An empty address keeps k6's own API from listening.
         command
             .args(["run", "--no-usage-report", "--quiet", "--address=", "--log-format=raw"])
@@ -108,18 +109,17 @@ impl<'a> K6<'a> {
         for (path, value) in fields(self.load) {
             command.env(variable_for(&format!("load.{path}")), value.to_string());
         }
-        let mut child = (command.current_dir(self.folder.path()).env("HOME", self.folder.path()))
-            .envs([
-                ("BOOKING_URL", &endpoints.booking_url),
-                ("ADMIN_TOKEN", &endpoints.admin_token),
-            ])
-            .env("SALE_FILE", self.folder.path().join("sale.json"))
-            .env("RECORD", "1")
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .context("cannot start k6")?;
+        let mut child = (command
+            .current_dir(self.ground.state.path())
+            .env("HOME", self.ground.state.path()))
+        .envs([("BOOKING_URL", &endpoints.booking_url), ("ADMIN_TOKEN", &endpoints.admin_token)])
+        .env("SALE_FILE", self.ground.state.path().join("sale.json"))
+        .env("RECORD", "1")
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .context("cannot start k6")?;
         let lines = BufReader::new(child.stderr.take().context("k6's output is piped")?).lines();
         Ok(Output { child, lines, complaint: None })
     }
@@ -130,10 +130,19 @@ impl Running {
     pub(super) async fn collect(&mut self, recording: &RefCell<Recording>) -> anyhow::Result<()> {
         let collect = async {
             while let Some(line) = self.output.next().await? {
-                if let Line::Request { stream, at_ms, took_ms, status, code, booking } = line {
+                if let Line::Request { stream, at_ms, took_ms, status, code, request_id, booking } =
+                    line
+                {
                     let at_s = self.clock.at_s(at_ms);
                     let mut recording = recording.borrow_mut();
-                    recording.requests.push(Request { stream, at_s, took_ms, status, code });
+                    recording.requests.push(Request {
+                        stream,
+                        at_s,
+                        took_ms,
+                        status,
+                        code,
+                        request_id,
+                    });
                     recording.told.extend(booking.map(|booking| (booking.id, booking.status)));
                 }
             }

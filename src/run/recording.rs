@@ -1,5 +1,7 @@
 //! Everything that was seen during one variant's run. Times are seconds since the load began.
 
+use std::collections::BTreeMap;
+
 use cascade_service::http::call_log::Call;
 
 use crate::audit::{Findings, Told};
@@ -11,11 +13,15 @@ use crate::scenario::{Load, Signal, Stream};
 pub struct Recording {
     /// How long the load ran.
     pub seconds: u32,
+    /// When it began, in milliseconds since 1970.
+    pub started_ms: u64,
     pub requests: Vec<Request>,
     pub samples: Vec<Sample>,
     /// The calls that reached payment, each with its time.
     pub payment_calls: Vec<(f64, Call)>,
     pub psp_calls: Vec<(f64, Call)>,
+    /// The series of each Grafana panel that is measured, by its slug.
+    pub panels: BTreeMap<&'static str, Vec<Vec<(f64, f64)>>>,
     /// What buyers were told about their bookings.
     pub told: Told,
     /// `None` if the run was unsound.
@@ -34,6 +40,8 @@ pub struct Request {
     /// 0 if there was no answer.
     pub status: u16,
     pub code: Option<String>,
+    /// The id that booking gave it. Only confirms have it recorded.
+    pub request_id: Option<String>,
 }
 
 /// One reading of one signal.

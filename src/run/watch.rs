@@ -1,21 +1,26 @@
-//! Watches the services from outside while the load runs: their metrics, and the calls they get.
+//! Watches the services from outside while the load runs: their metrics, the calls they get, and
+//! what Prometheus makes of them.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
 use std::time::Duration;
 
+use anyhow::Context;
 use futures_util::future::select_all;
-use tokio::time::{MissedTickBehavior, interval, sleep};
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
 use super::clock::Clock;
 use super::{Recording, Sample};
-use crate::chain::{Chain, Service};
+use crate::chain::{Chain, Prometheus, Service};
+use crate::dashboards::Panel;
 use crate::scenario::SIGNALS;
 
 /// Often enough to time a breaker to a fifth of a second.
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
 /// The services keep 20,000 calls, which is more than the heaviest load makes in this time.
 const READ_CALLS_EVERY: Duration = Duration::from_secs(1);
+
+const PROMETHEUS_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Samples every signal. A service that is down or frozen leaves a gap, and delays no other.
 pub(super) async fn sample(
@@ -38,6 +43,35 @@ pub(super) async fn sample(
         }
     };
     select_all(Service::ALL.map(|service| Box::pin(follow(service)))).await.0
+}
+
+/// Waits until Prometheus has scraped all three services, which takes it about 6 s from its start.
+pub(super) async fn prometheus_ready(chain: &Chain) -> anyhow::Result<Prometheus<'_>> {
+    let prometheus = chain.prometheus().context("this stack has no Prometheus")?;
+    let scraped = async {
+        while prometheus.targets_up().await? < Service::ALL.len() {
+            sleep(SAMPLE_EVERY).await;
+        }
+        anyhow::Ok(())
+    };
+    timeout(PROMETHEUS_PATIENCE, scraped)
+        .await
+        .context("Prometheus does not scrape the services")??;
+    Ok(prometheus)
+}
+
+/// What a Grafana panel would have shown during the run.
+pub(super) async fn panel(
+    prometheus: &Prometheus<'_>,
+    panel: &Panel,
+    clock: Clock,
+) -> anyhow::Result<Vec<Vec<(f64, f64)>>> {
+    let (zero, mut all) = (clock.started_ms as f64 / 1e3, Vec::new());
+    for query in &panel.queries {
+        all.extend(prometheus.history(query, zero..zero + clock.now_s()).await?);
+    }
+    all.iter_mut().flatten().for_each(|(at_s, _)| *at_s -= zero);
+    Ok(all)
 }
 
 /// Copies the call logs of payment and the PSP before their oldest calls are dropped.

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use cascade_service::policy::{self, Profile};
+use cascade_service::policy::{self, Mode, Profile};
 use serde::Deserialize;
 use serde_json::json;
 use toml::Table;
@@ -126,7 +126,7 @@ impl File {
                 }
             }
         }
-        for flaw in plan.review() {
+        for flaw in plan.review(Mode::ThrowAway) {
             proofreader.note(&origin(at, &flaw.path, proofreader), flaw);
         }
         plan

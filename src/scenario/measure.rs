@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::Invariant;
 use crate::chain::Service;
+use crate::dashboards::{PANELS, Panel};
 
 /// Something that gives one number for a window of a run.
 #[derive(Clone, Debug, Deserialize)]
@@ -22,6 +23,8 @@ pub enum Measure {
     SecondsToClose,
     /// The buyers for whom the audit found an invariant broken.
     Audit(Invariant),
+    /// How far the queries of a Grafana panel moved.
+    Panel(&'static Panel),
 }
 
 /// A kind of request in the load.
@@ -215,6 +218,7 @@ enum Subject {
     Attempts,
     Breaker,
     Audit,
+    Panel,
 }
 
 impl TryFrom<String> for Measure {
@@ -231,6 +235,7 @@ impl TryFrom<String> for Measure {
             ("attempts", Subject::Attempts),
             ("breaker", Subject::Breaker),
             ("audit", Subject::Audit),
+            ("panel", Subject::Panel),
         ];
         let services = Service::ALL.map(|service| (service.name(), Subject::Service(service)));
         let parts: Vec<_> = name.split('.').collect();
@@ -241,6 +246,9 @@ impl TryFrom<String> for Measure {
             }
             (Subject::Service(service), [signal, stat]) => Self::of_signal(service, signal, stat),
             (Subject::Attempts, [stat]) => Self::of_attempts(stat),
+            (Subject::Panel, [panel, "swing"]) => {
+                pick(panel, PANELS.iter().map(|panel| (&*panel.slug, panel))).map(Self::Panel)
+            }
             (Subject::Audit, [invariant]) => pick(invariant, Invariant::ALL).map(Self::Audit),
             (Subject::Breaker, [stat]) => {
                 pick(stat, [("opened_s", Self::SecondsToOpen), ("closed_s", Self::SecondsToClose)])

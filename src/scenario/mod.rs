@@ -26,6 +26,7 @@ pub use self::measure::{
 pub use self::mistakes::Mistakes;
 pub use self::plan::{Plan, Protection};
 pub use self::window::Window;
+use crate::dashboards::Panel;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 
@@ -55,6 +56,19 @@ pub struct Variant {
     /// The rows of the side-by-side table.
     pub figures: Vec<Figure>,
     pub expectations: Vec<Expectation>,
+}
+
+impl Variant {
+    /// The Grafana panels that it measures. Only with some does it need Prometheus.
+    pub fn panels(&self) -> Vec<&'static Panel> {
+        let figures = self.figures.iter().map(|figure| &figure.measure);
+        let measures = figures.chain(self.expectations.iter().map(|expected| &expected.measure));
+        measures
+            .filter_map(
+                |measure| if let Measure::Panel(panel) = measure { Some(*panel) } else { None },
+            )
+            .collect()
+    }
 }
 
 impl Scenario {

@@ -1,12 +1,14 @@
 //! Every value that one variant runs with.
 
+use std::fmt;
+
 use cascade_mock_psp::Behaviour;
 use cascade_service::policy::{self, Flaw, Mode, Policy, Profile};
 use cascade_service::settings::variable_for;
 use serde::{Deserialize, Serialize};
 
 use super::Load;
-use crate::chain::PerService;
+use crate::chain::{Chain, PerService, Service};
 use crate::stack::Environment;
 
 /// The load, and the settings of the three services.
@@ -47,6 +49,12 @@ impl Protection {
     ];
 }
 
+impl fmt::Display for Protection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 impl Plan {
     /// The default load on fully protected services.
     pub fn new(profile: Profile) -> Self {
@@ -56,6 +64,23 @@ impl Plan {
             payment: Policy::for_profile(profile),
             psp: Policy::for_profile(profile),
         }
+    }
+
+    /// The settings that a running chain has now, with the default load.
+    pub async fn of_chain(chain: &Chain) -> anyhow::Result<Self> {
+        let (booking, payment, psp) = tokio::try_join!(
+            chain.policy(Service::Booking),
+            chain.policy(Service::Payment),
+            chain.policy(Service::Psp)
+        )?;
+        Ok(Self { load: Load::default(), booking, payment, psp })
+    }
+
+    /// Gives a running chain these settings.
+    pub async fn apply(&self, chain: &Chain) -> anyhow::Result<()> {
+        chain.configure(Service::Booking, &self.booking).await?;
+        chain.configure(Service::Payment, &self.payment).await?;
+        chain.configure(Service::Psp, &self.psp).await
     }
 
     /// Switches these protections on, and all others off.
@@ -105,13 +130,13 @@ impl Plan {
         }
     }
 
-    /// What the services would refuse, found before they are started.
-    pub(super) fn review(&self) -> Vec<Flaw> {
+    /// What services in this mode would refuse, found before they are started.
+    pub fn review(&self, mode: Mode) -> Vec<Flaw> {
         let sections = [
             ("load", self.load.review()),
-            ("booking", policy::review(&self.booking, Mode::ThrowAway)),
-            ("payment", policy::review(&self.payment, Mode::ThrowAway)),
-            ("psp", policy::review(&self.psp, Mode::ThrowAway)),
+            ("booking", policy::review(&self.booking, mode)),
+            ("payment", policy::review(&self.payment, mode)),
+            ("psp", policy::review(&self.psp, mode)),
         ];
         let under = |(section, flaws): (&'static str, Vec<Flaw>)| {
             flaws

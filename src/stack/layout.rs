@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::ports::{Ports, url};
+use super::Blueprint;
+use super::ports::{address, url};
 use super::postgres;
 use super::secrets::Secrets;
 use crate::chain::{Endpoints, PerService, Service};
@@ -16,10 +17,14 @@ pub(super) struct Layout {
     pub(super) psp_link: u16,
     pub(super) toxiproxy: u16,
     pub(super) postgres: u16,
+    pub(super) prometheus: Option<u16>,
+    pub(super) console: Option<u16>,
+    throw_away: bool,
 }
 
 impl Layout {
-    pub(super) fn choose(ports: &mut Ports) -> anyhow::Result<Self> {
+    pub(super) fn choose(blueprint: &Blueprint) -> anyhow::Result<Self> {
+        let mut ports = blueprint.ground.ports.lock();
         Ok(Self {
             services: PerService {
                 booking: ports.for_part("booking", cascade_booking::DEFAULT_PORT)?,
@@ -31,6 +36,15 @@ impl Layout {
             toxiproxy: ports.for_part("Toxiproxy", 8474)?,
             // Not 5432, where many machines already have a PostgreSQL.
             postgres: ports.for_part("PostgreSQL", 8432)?,
+            prometheus: blueprint
+                .with_prometheus
+                .then(|| ports.for_part("Prometheus", 9090))
+                .transpose()?,
+            console: blueprint
+                .with_console
+                .then(|| ports.for_part("the console", 8090))
+                .transpose()?,
+            throw_away: blueprint.ground.state.throw_away_path().is_some(),
         })
     }
 
@@ -40,6 +54,10 @@ impl Layout {
             payment_url: url(self.services.payment),
             psp_url: url(self.services.psp),
             toxiproxy_url: url(self.toxiproxy),
+            console_url: self.console.map(url),
+            prometheus_url: self.prometheus.map(url),
+            grafana_url: None,
+            throw_away: self.throw_away,
             admin_token: secrets.admin_token.clone(),
             payment_api_key: secrets.payment_api_key.clone(),
             psp_api_key: secrets.psp_api_key.clone(),
@@ -53,6 +71,7 @@ impl Layout {
             ("PORT", self.services[service].to_string()),
             ("DATABASE_URL", self.database_url(service, secrets)),
             ("ADMIN_TOKEN", secrets.admin_token.clone()),
+            ("LAB_MODE", (if self.throw_away { "throw-away" } else { "on" }).to_owned()),
         ];
         let payment_key = ("PAYMENT_API_KEY", secrets.payment_api_key.clone());
         let psp_key = ("PSP_API_KEY", secrets.psp_api_key.clone());
@@ -80,6 +99,6 @@ impl Layout {
     }
 
     fn database_url(&self, service: Service, secrets: &Secrets) -> String {
-        postgres::url(self.postgres, service.name(), &secrets.database_passwords[service])
+        postgres::url(&address(self.postgres), service.name(), &secrets.database_passwords[service])
     }
 }

@@ -1,29 +1,30 @@
 //! Starts the whole chain on loopback: PostgreSQL, Toxiproxy and the three services, each a process
 //! of its own. `cascade up`, the scenarios and the tests all use this.
 
+mod ground;
 mod group;
+mod handout;
 mod layout;
 mod ports;
-mod postgres;
+pub mod postgres;
 mod process;
+mod prometheus;
 mod secrets;
 mod state;
 mod toxiproxy;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Context;
 use clap::ValueEnum;
 use nix::sys::signal::Signal;
-use parking_lot::Mutex;
 
-use self::group::ProcessGroup;
+pub use self::ground::Ground;
+pub use self::handout::{Addresses, STACK_FILE, hand_out};
 pub use self::layout::Environment;
 use self::layout::Layout;
 pub use self::ports::PortChoice;
-use self::ports::Ports;
 pub use self::process::Process;
 use self::secrets::Secrets;
 pub use self::state::{StateDir, default_state_dir};
@@ -31,79 +32,78 @@ use crate::chain::{Chain, PerService, Service};
 
 /// What to start.
 pub struct Blueprint {
-    /// The `cascade` executable, which has the three services in it.
+    /// The `cascade` executable, which has the three services and the console in it.
     pub program: PathBuf,
-    pub state: StateDir,
-    pub ports: PortChoice,
+    pub ground: Ground,
     /// Leaves booking out, for the user to start.
     pub own_booking: bool,
+    pub with_prometheus: bool,
+    pub with_console: bool,
     /// More settings for each service. Unlike a policy sent over HTTP, they outlast a restart.
     pub settings: PerService<Environment>,
 }
 
 impl Blueprint {
-    /// A whole stack on free ports, whose data goes when it does.
-    pub fn throw_away(program: &Path) -> anyhow::Result<Self> {
-        let state = StateDir::throw_away()?;
-        Ok(Self {
-            program: program.to_owned(),
-            state,
-            ports: PortChoice::Free,
+    /// The chain alone, on this ground.
+    pub fn new(program: &Path, ground: Ground) -> Self {
+        let (program, settings) = (program.to_owned(), PerService::default());
+        Self {
+            program,
+            ground,
             own_booking: false,
-            settings: PerService::default(),
-        })
+            with_prometheus: false,
+            with_console: false,
+            settings,
+        }
     }
 }
 
 /// A running stack. Dropping it stops every process, in the order of these fields.
 pub struct Stack {
+    watchers: Vec<Process>,
     services: BTreeMap<Service, Process>,
     pub toxiproxy: Process,
     pub postgres: Process,
-    group: ProcessGroup,
-    pub state: StateDir,
+    pub ground: Ground,
     pub chain: Chain,
     program: PathBuf,
-    settings: PerService<Environment>,
-    secrets: Secrets,
-    layout: Layout,
-    ports: Mutex<Ports>,
+    environments: PerService<Environment>,
 }
 
 impl Stack {
     /// Starts everything, and returns once every part is ready.
-    pub async fn start(
-        Blueprint { program, state, ports, own_booking, settings }: Blueprint,
-    ) -> anyhow::Result<Self> {
-        // First, since it waits for an earlier stack's processes to let go of their ports.
-        let group = ProcessGroup::start(&state)?;
-        let mut ports = Ports::new(ports);
-        let layout = Layout::choose(&mut ports)?;
-        let secrets = Secrets::of(&state)?;
+    pub async fn start(blueprint: Blueprint) -> anyhow::Result<Self> {
+        let layout = Layout::choose(&blueprint)?;
+        let Blueprint { program, ground, own_booking, settings, .. } = blueprint;
+        let secrets = Secrets::of(&ground.state)?;
         let chain = Chain::new(layout.endpoints(&secrets))?;
-        let postgres = postgres::start(&state, &group, layout.postgres, &secrets).await?;
-        let toxiproxy = toxiproxy::start(&state, &group, &layout, &chain).await?;
+        let environments = PerService::from_fn(|service| {
+            layout
+                .environment(service, &secrets)
+                .into_iter()
+                .chain(settings[service].clone())
+                .collect()
+        });
 
-        let (services, ports) = (BTreeMap::new(), Mutex::new(ports));
-        let mut stack = Self {
-            services,
-            toxiproxy,
-            postgres,
-            group,
-            state,
-            chain,
-            program,
-            settings,
-            secrets,
-            layout,
-            ports,
-        };
+        // Prometheus is first, since its first sample comes only after about 6 s.
+        let watchers = Vec::from_iter(prometheus::start(&ground, &layout, &chain).await?);
+        let (postgres, superuser) =
+            postgres::start(&ground, layout.postgres, &secrets.superuser_password).await?;
+        postgres::create_databases(&superuser, &secrets.database_passwords).await?;
+        let toxiproxy = toxiproxy::start(&ground, &layout, &chain).await?;
+
+        let services = BTreeMap::new();
+        let mut stack =
+            Self { watchers, services, toxiproxy, postgres, ground, chain, program, environments };
         for service in Service::ALL.into_iter().skip(own_booking.into()) {
-            let process = stack.launch(service.name(), service, &stack.environment(service))?;
+            let process = stack.launch(service.name(), service, &stack.environments[service])?;
             stack.services.insert(service, process);
         }
         for (service, process) in &stack.services {
             process.ready(async || stack.chain.is_ready(*service).await).await?;
+        }
+        if let Some(port) = layout.console {
+            stack.watchers.push(stack.start_console(port).await?);
         }
         Ok(stack)
     }
@@ -114,12 +114,8 @@ impl Stack {
     }
 
     /// The settings of a service in this stack.
-    pub fn environment(&self, service: Service) -> Environment {
-        let mut environment = self.layout.environment(service, &self.secrets);
-        let mode = if self.state.throw_away_path().is_some() { "throw-away" } else { "on" };
-        environment.insert("LAB_MODE".to_owned(), mode.to_owned());
-        environment.extend(self.settings[service].clone());
-        environment
+    pub fn environment(&self, service: Service) -> &Environment {
+        &self.environments[service]
     }
 
     /// Starts one more process of a service, such as a replica. Its log is called `name`.
@@ -130,18 +126,26 @@ impl Stack {
         environment: &Environment,
     ) -> anyhow::Result<Process> {
         let argument = service.to_possible_value().context("every service can be served")?;
-        let mut command = self.command(&self.program);
+        let mut command = self.ground.command(&self.program);
         command.args(["serve", argument.get_name()]).envs(environment);
-        Process::start(name, command, self.state.log(name), Signal::SIGTERM)
+        // The environment is not inherited, but where traces go is the user's to say.
+        command.envs(
+            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"OTEL_")),
+        );
+        self.ground.supervise(name, command, Signal::SIGTERM)
     }
 
-    /// A command whose process cannot outlive the stack.
-    pub fn command(&self, program: &Path) -> Command {
-        self.group.command(program)
-    }
-
-    /// A loopback port that nothing else will take.
-    pub fn free_port(&self) -> anyhow::Result<u16> {
-        self.ports.lock().any()
+    async fn start_console(&self, port: u16) -> anyhow::Result<Process> {
+        let endpoints = self
+            .ground
+            .state
+            .write_private("console.json", &serde_json::to_vec(&self.chain.endpoints)?)?;
+        let mut command = self.ground.command(&self.program);
+        command.args(["console", "--listen", &ports::address(port), "--endpoints"]).arg(endpoints);
+        let console = self.ground.supervise("console", command, Signal::SIGKILL)?;
+        console
+            .ready(async || tokio::net::TcpStream::connect(ports::address(port)).await.is_ok())
+            .await?;
+        Ok(console)
     }
 }

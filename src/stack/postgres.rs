@@ -12,12 +12,11 @@ use cascade_service::database::DatabaseUrl;
 use nix::sys::signal::Signal;
 use tokio_postgres::Client;
 
-use super::group::ProcessGroup;
+use super::ground::Ground;
 use super::ports::address;
 use super::process::Process;
-use super::secrets::Secrets;
 use super::state::StateDir;
-use crate::chain::Service;
+use crate::chain::{PerService, Service};
 use crate::tools::{Tool, database_user, locate};
 
 const SUPERUSER: &str = "postgres";
@@ -35,36 +34,34 @@ pub(super) fn data_dir(state: &StateDir) -> PathBuf {
     state.path().join("postgres/data")
 }
 
-pub(super) fn url(port: u16, role: &str, password: &str) -> String {
-    format!("postgres://{role}:{password}@{}/{role}", address(port))
+pub(super) fn url(address: &str, role: &str, password: &str) -> String {
+    format!("postgres://{role}:{password}@{address}/{role}")
 }
 
-/// Starts the server, and returns once every service's database is there.
-pub(super) async fn start(
-    state: &StateDir,
-    group: &ProcessGroup,
+/// Starts the server, and returns it with a connection as its superuser.
+pub async fn start(
+    ground: &Ground,
     port: u16,
-    secrets: &Secrets,
-) -> anyhow::Result<Process> {
+    password: &str,
+) -> anyhow::Result<(Process, Client)> {
+    let state = &ground.state;
     let data = data_dir(state);
     let major = version_of(&data)?;
     let program = locate(Tool::Postgres { major }).await?;
     if major.is_none() {
-        let initdb = command(group, &program.with_file_name("initdb"));
-        create(initdb, &data, &secrets.superuser_password, state.throw_away_path().is_some())
-            .await?;
+        let initdb = command(ground, &program.with_file_name("initdb"));
+        create(initdb, &data, password, state.throw_away_path().is_some()).await?;
     }
 
-    let mut server = command(group, &program);
+    let mut server = command(ground, &program);
     server.arg("-D").arg(&data).args(["-p", &port.to_string()]);
     server.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     // SIGINT is its fast shutdown. SIGQUIT also skips the last checkpoint.
     let stop = if state.throw_away_path().is_some() { Signal::SIGQUIT } else { Signal::SIGINT };
-    let process = Process::start("PostgreSQL", server, state.log("postgres"), stop)?;
+    let process = ground.supervise("postgres", server, stop)?;
 
-    let superuser: DatabaseUrl = url(port, SUPERUSER, &secrets.superuser_password)
-        .parse()
-        .map_err(|cause: String| anyhow!(cause))?;
+    let superuser: DatabaseUrl =
+        url(&address(port), SUPERUSER, password).parse().map_err(|cause: String| anyhow!(cause))?;
     // Any word from the server ends the wait, but for "starting up": a wrong password stays wrong.
     let answers = async || match superuser.connect().await {
         Ok(_) => true,
@@ -72,12 +69,7 @@ pub(super) async fn start(
     };
     process.ready(answers).await?;
     let client = superuser.connect().await.context("cannot log in to PostgreSQL")?;
-    for service in Service::ALL {
-        let created =
-            create_database(&client, service.name(), &secrets.database_passwords[service]).await;
-        created.with_context(|| format!("cannot create the database of {service}"))?;
-    }
-    Ok(process)
+    Ok((process, client))
 }
 
 /// The major version that wrote the data, which is the only one that can read it.
@@ -90,8 +82,8 @@ fn version_of(data: &Path) -> anyhow::Result<Option<u32>> {
     read().map(Some).with_context(|| format!("cannot read {}", file.display()))
 }
 
-fn command(group: &ProcessGroup, program: &Path) -> Command {
-    let mut command = group.command(program);
+fn command(ground: &Ground, program: &Path) -> Command {
+    let mut command = ground.command(program);
     command.current_dir("/").env("LC_ALL", "C");
     if let Some((uid, gid)) = database_user() {
         command.uid(uid).gid(gid);
@@ -127,20 +119,32 @@ async fn create(
     Ok(fs::rename(&unfinished, data)?)
 }
 
-/// Each step is skipped if it has been done, so a start that was cut short is finished by the next.
-async fn create_database(
-    client: &Client,
-    name: &str,
-    password: &str,
-) -> Result<(), tokio_postgres::Error> {
-    let steps = "
-        SELECT format('CREATE ROLE %I LOGIN PASSWORD %L', $1::text, $2::text)
-        WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = $1)
-        UNION ALL SELECT format('CREATE DATABASE %I OWNER %1$I', $1)
-        WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = $1)
-        UNION ALL SELECT format('REVOKE ALL ON DATABASE %I FROM PUBLIC', $1)";
-    for step in client.query(steps, &[&name, &password]).await? {
-        client.batch_execute(step.get(0)).await?;
+/// The statements that give a service its role and its database, and keep others out of it.
+pub(super) fn database_sql(name: &str, password: &str) -> [String; 4] {
+    [
+        format!("DROP ROLE IF EXISTS {name}"),
+        format!("CREATE ROLE {name} LOGIN PASSWORD '{}'", password.replace('\'', "''")),
+        format!("CREATE DATABASE {name} OWNER {name}"),
+        format!("REVOKE ALL ON DATABASE {name} FROM PUBLIC"),
+    ]
+}
+
+/// It can be repeated, so a start that was cut short is finished by the next.
+pub(super) async fn create_databases(
+    superuser: &Client,
+    passwords: &PerService<String>,
+) -> anyhow::Result<()> {
+    for service in Service::ALL {
+        let exists = superuser
+            .query_opt("SELECT FROM pg_database WHERE datname = $1", &[&service.name()])
+            .await?;
+        let statements = database_sql(service.name(), &passwords[service]);
+        for statement in &statements[if exists.is_some() { 3 } else { 0 }..] {
+            superuser
+                .batch_execute(statement)
+                .await
+                .with_context(|| format!("cannot create {service}'s database"))?;
+        }
     }
     Ok(())
 }

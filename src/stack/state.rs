@@ -47,12 +47,9 @@ impl StateDir {
         if database_user().is_some() {
             let_the_database_user_in(&path)?;
         }
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(path.join("logs"))
-            .with_context(unusable)?;
-        Ok(Self { path, _lock: lock, throw_away: None })
+        let state = Self { path, _lock: lock, throw_away: None };
+        state.private_folder("logs")?;
+        Ok(state)
     }
 
     /// Makes a folder that is deleted with the stack.
@@ -78,6 +75,13 @@ impl StateDir {
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)
+    }
+
+    pub(super) fn private_folder(&self, name: &str) -> anyhow::Result<PathBuf> {
+        let folder = self.path.join(name);
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        created.with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
     }
 
     pub(super) fn log(&self, name: &str) -> PathBuf {

@@ -3,17 +3,15 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::group::ProcessGroup;
+use super::ground::Ground;
 use super::layout::Layout;
 use super::ports::address;
 use super::process::Process;
-use super::state::StateDir;
 use crate::chain::{Chain, Link};
 use crate::tools::{Tool, locate};
 
 pub(super) async fn start(
-    state: &StateDir,
-    group: &ProcessGroup,
+    ground: &Ground,
     layout: &Layout,
     chain: &Chain,
 ) -> anyhow::Result<Process> {
@@ -23,15 +21,15 @@ pub(super) async fn start(
         link(Link::Psp, layout.psp_link, layout.services.psp),
     ];
     // From a file, the links also come back if Toxiproxy has to be restarted.
-    let config = state.write_private("toxiproxy.json", &serde_json::to_vec(&links)?)?;
+    let config = ground.state.write_private("toxiproxy.json", &serde_json::to_vec(&links)?)?;
 
-    let mut command = group.command(locate(Tool::Toxiproxy).await?);
+    let mut command = ground.command(&locate(Tool::Toxiproxy).await?);
     command
         .args(["-host", "127.0.0.1", "-port", &layout.toxiproxy.to_string(), "-config"])
         .arg(config);
     // Below this it logs every connection that a fault breaks.
     command.env("LOG_LEVEL", "error");
-    let process = Process::start("Toxiproxy", command, state.log("toxiproxy"), Signal::SIGKILL)?;
+    let process = ground.supervise("toxiproxy", command, Signal::SIGKILL)?;
     process.ready(async || chain.toxiproxy().entrance(Link::Psp).await.is_ok()).await?;
     Ok(process)
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
+use tracing::Instrument;
 
 use crate::{
     BreakerPolicy, Bulkhead, BulkheadPolicy, CircuitBreaker, Deadline, Failure, Tally,
@@ -64,8 +65,17 @@ impl Lane {
         deadline: Deadline,
         send: impl FnOnce(Option<Duration>) -> Sending,
     ) -> Result<T, Failure> {
-        let outcome = self.attempt(deadline, send).await;
-        self.attempts.add(outcome.as_ref().map_or_else(|failure| failure.label(), |_| "answered"));
+        let deadline_ms = deadline.remaining().map(|left| left.as_millis() as i64);
+        let span = tracing::debug_span!(
+            "attempt",
+            lane = self.name,
+            deadline_ms,
+            outcome = tracing::field::Empty
+        );
+        let outcome = self.attempt(deadline, send).instrument(span.clone()).await;
+        let label = outcome.as_ref().map_or_else(|failure| failure.label(), |_| "answered");
+        span.record("outcome", label);
+        self.attempts.add(label);
         outcome
     }
 

@@ -132,7 +132,7 @@ impl Retrier {
         let mut outcome = send(request).await;
         while let Err(failure) = outcome {
             let Some(wait) = self.plan_retry(&policy, failure, attempt, deadline) else { break };
-            let span = tracing::debug_span!("backoff", wait_ms = wait.as_millis() as u64);
+            let span = tracing::debug_span!("backoff", wait_ms = wait.as_millis() as i64);
             tokio::time::sleep(wait).instrument(span).await;
             attempt += 1;
             outcome = send(request).await;

@@ -13,6 +13,7 @@ use url::Url;
 
 use crate::http::{Context, headers};
 use crate::settings::Secret;
+use crate::traces;
 
 /// A live host on the same network accepts in a millisecond. This is below the attempt timeout, so
 /// a dead host is reported as unreachable, with nothing sent.
@@ -25,6 +26,15 @@ const MOST_REPLY_BYTES: usize = 64 * 1024;
 /// An `http://` or `https://` URL. Over `https://` the certificate is verified.
 #[derive(Clone, Debug)]
 pub struct BaseUrl(Url);
+
+impl BaseUrl {
+    /// This URL, with `path` added to its own.
+    pub(crate) fn join(&self, path: &str) -> Url {
+        let mut url = self.0.clone();
+        url.set_path(&format!("{}{path}", self.0.path().trim_end_matches('/')));
+        url
+    }
+}
 
 impl FromStr for BaseUrl {
     type Err = &'static str;
@@ -41,7 +51,7 @@ impl FromStr for BaseUrl {
 /// A pool of connections to one dependency.
 pub struct Client {
     http: reqwest::Client,
-    base: Url,
+    base: BaseUrl,
 }
 
 /// A complete reply, whatever its status.
@@ -54,7 +64,7 @@ pub struct Reply {
 
 impl Client {
     /// A client that sends `api_key`, if there is one, with every request.
-    pub fn new(BaseUrl(base): &BaseUrl, api_key: Option<&Secret>) -> anyhow::Result<Self> {
+    pub fn new(base: &BaseUrl, api_key: Option<&Secret>) -> anyhow::Result<Self> {
         let mut always = HeaderMap::new();
         if let Some(api_key) = api_key {
             let mut bearer = HeaderValue::from_str(&format!("Bearer {}", api_key.expose()))?;
@@ -73,7 +83,7 @@ impl Client {
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .default_headers(always);
-        if base.scheme() == "http" {
+        if base.0.scheme() == "http" {
             // The system's certificates take time to load, and a small container has none.
             builder = builder.tls_certs_only([]);
         }
@@ -88,11 +98,12 @@ impl Client {
         context: &Context,
         time_given: Option<Duration>,
     ) -> RequestBuilder {
-        let mut url = self.base.clone();
-        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
-        let request = (self.http.request(method, url))
+        let mut request = (self.http.request(method, self.base.join(path)))
             .header(headers::REQUEST_ID, &*context.request_id)
             .header(headers::CALL_ORIGIN, context.origin.name());
+        for (name, value) in traces::outgoing_headers() {
+            request = request.header(name, value);
+        }
         match time_given {
             Some(time) => request.header(headers::DEADLINE_MS, time.as_millis() as u64),
             None => request,

@@ -13,6 +13,7 @@ pub mod policy;
 pub mod server;
 pub mod settings;
 pub mod sweep;
+mod traces;
 pub mod values;
 pub mod webhook;
 

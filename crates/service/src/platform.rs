@@ -8,10 +8,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::database::{Database, Migrations, migrate};
-use crate::logging;
 use crate::metrics::{RequestMetrics, Scrape};
 use crate::policy::{Capacity, DeadlinePolicy, Policy, PoolPolicy};
 use crate::settings::{Secret, Settings};
+use crate::{logging, traces};
 
 /// Enough for a few sweeps at once, each of them one short statement.
 const BACKGROUND_POOL: PoolPolicy = PoolPolicy { size: 4, timeout_ms: 5_000 };
@@ -37,7 +37,11 @@ impl Platform {
         settings: &Settings<impl Policy>,
         migrations: Migrations,
     ) -> anyhow::Result<Arc<Self>> {
-        logging::start(settings.log_level);
+        let tracer = settings
+            .trace_collector
+            .as_ref()
+            .map(|collector| traces::start(settings.name, collector));
+        logging::start(settings.log_level, tracer.transpose()?);
         migrate(&settings.database_url, migrations).await?;
         let capacity = settings.policy.capacity();
         Ok(Arc::new(Self {

@@ -46,7 +46,9 @@ pub trait Service: Send + Sync + 'static {
 
 /// The `main` of a service. It exits with 2 for bad settings, and with 1 for any other failure.
 pub fn main(name: &str, run: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
-    let Err(error) = actix_web::rt::System::new().block_on(run) else { return ExitCode::SUCCESS };
+    let ended = actix_web::rt::System::new().block_on(run);
+    crate::traces::stop();
+    let Err(error) = ended else { return ExitCode::SUCCESS };
     eprintln!("{name}: {error:#}");
     ExitCode::from(if error.is::<BadSettings>() { 2 } else { 1 })
 }

@@ -52,7 +52,13 @@ pub struct Checkout {
 impl Checkout {
     /// A checkout that pays through `gateway`.
     pub fn new(store: Store, gateway: Arc<dyn PaymentGateway>, policy: Policy) -> Self {
-        let fallbacks = Tally::of(&["circuit_open", "bulkhead_full", "payment_unavailable"]);
+        let fallbacks = Tally::of(&[
+            "circuit_open",
+            "bulkhead_full",
+            "deadline_exceeded",
+            "payment_unavailable",
+            "payment_in_progress",
+        ]);
         Self { store, gateway, policy: Mutex::new(policy), fallbacks }
     }
 

@@ -28,6 +28,8 @@ pub use crate::policy::Policy;
 use crate::service::BookingService;
 use crate::store::Store;
 
+const NAME: &str = "booking";
+
 /// The port that booking listens on unless `PORT` is set.
 pub const DEFAULT_PORT: u16 = 8080;
 
@@ -40,9 +42,9 @@ pub fn serve() -> ExitCode {
 pub fn serve_with<G: PaymentGateway>(
     gateway: impl FnOnce(&PaymentEndpoint, &Policy) -> anyhow::Result<G>,
 ) -> ExitCode {
-    server::main("booking", async {
+    server::main(NAME, async {
         let mut env = Env::of_process();
-        let settings = Settings::<Policy>::read(&mut env, DEFAULT_PORT);
+        let settings = Settings::<Policy>::read(&mut env, NAME, DEFAULT_PORT);
         let (url, api_key) = (env.required("PAYMENT_BASE_URL"), env.required("PAYMENT_API_KEY"));
         let (settings, payment) =
             env.finish(|| Some((settings?, PaymentEndpoint { url: url?, api_key: api_key? })))?;

@@ -24,14 +24,16 @@ use crate::psp::Psp;
 use crate::service::PaymentService;
 use crate::store::Store;
 
+const NAME: &str = "payment";
+
 /// The port that payment listens on unless `PORT` is set.
 pub const DEFAULT_PORT: u16 = 8081;
 
 /// Runs payment, configured by the environment, until it is told to stop.
 pub fn serve() -> ExitCode {
-    server::main("payment", async {
+    server::main(NAME, async {
         let mut env = Env::of_process();
-        let settings = Settings::<Policy>::read(&mut env, DEFAULT_PORT);
+        let settings = Settings::<Policy>::read(&mut env, NAME, DEFAULT_PORT);
         let api_key = env.required("PAYMENT_API_KEY");
         let webhook_secret = env.optional("WEBHOOK_SECRET");
         let (psp_url, psp_key) = (env.required("PSP_BASE_URL"), env.required("PSP_API_KEY"));

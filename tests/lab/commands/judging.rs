@@ -10,7 +10,14 @@ use cascade_service::http::call_log::Call;
 use serde_json::json;
 
 fn request(stream: Stream, status: u16, code: Option<&str>) -> Request {
-    Request { stream, at_s: 50.0, took_ms: 2.0, status, code: code.map(str::to_owned) }
+    Request {
+        stream,
+        at_s: 50.0,
+        took_ms: 2.0,
+        status,
+        code: code.map(str::to_owned),
+        request_id: None,
+    }
 }
 
 fn attempt(confirm: &str, at_ms: u64, key: Option<&str>, status: u16) -> (f64, Call) {
@@ -53,6 +60,8 @@ fn flawless() -> Recording {
     set(&mut recording, "openings", |at_s| at_s >= 21.0);
     set(&mut recording, "half_openings", |at_s| at_s >= 142.0);
     set(&mut recording, "connections", |_| false);
+    let panels = ["circuit_state", "error_rate", "slow_call_rate", "bulkhead_available", "retries"];
+    recording.panels.extend(panels.map(|panel| (panel, vec![vec![(20.0, 0.0), (30.0, 1.0)]])));
     recording
 }
 
@@ -70,7 +79,7 @@ fn failing(recording: Recording) -> Vec<String> {
 fn each_flaw_fails_its_own_check_and_no_other() {
     assert_eq!(failing(flawless()), [""; 0]);
     type Flaw = fn(&mut Recording);
-    let flaws: [(&str, Flaw); 19] = [
+    let flaws: [(&str, Flaw); 21] = [
         ("1. Seat maps are served", |r| r.requests[0].status = 503),
         ("1. Seat map p99", |r| r.requests[0].took_ms = 300.0),
         ("1. Holds are served", |r| r.requests[1].status = 0),
@@ -94,6 +103,10 @@ fn each_flaw_fails_its_own_check_and_no_other() {
         }),
         ("6. The run has failures without", |r| r.payment_calls[5].1.status = Some(200)),
         ("6. Retries without a key", |r| r.payment_calls.push(attempt("keyless", 800, None, 200))),
+        ("8. The panel \"Retries", |r| drop(r.panels.insert("retries", vec![]))),
+        ("8. The panel \"Error", |r| {
+            drop(r.panels.insert("error_rate", vec![vec![(20.0, 1.0), (30.0, 1.0)]]))
+        }),
         ("Buyers harmed", |r| r.audit = None),
         ("7.", |r| set(r, "connections", |at_s| at_s >= 20.0)),
     ];

@@ -15,4 +15,5 @@ mod retries;
 mod seats;
 mod settings;
 mod tls;
+mod traces;
 mod webhooks;

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use cascade_lab::chain::{Chain, PerService, Service, json};
-use cascade_lab::stack::{Blueprint, Environment, Process, Stack};
+use cascade_lab::stack::{Blueprint, Environment, Ground, Process, Stack};
 use cascade_mock_psp::{Charge, ChargeStatus, LedgerPage};
 use cascade_service::database::DatabaseUrl;
 use cascade_service::http::call_log::{Call, Calls};
@@ -51,7 +51,7 @@ impl Lab {
     pub async fn start_with(settings: PerService<Environment>) -> Self {
         let stack = Stack::start(Blueprint {
             settings,
-            ..Blueprint::throw_away(CASCADE.as_ref()).unwrap()
+            ..Blueprint::new(CASCADE.as_ref(), Ground::throw_away().unwrap())
         })
         .await
         .unwrap();
@@ -90,8 +90,8 @@ impl Lab {
 
     /// One more process of a service, with these settings changed, and its URL.
     pub async fn replica(&self, service: Service, changes: &[(&str, &str)]) -> (Process, String) {
-        let port = self.stack.free_port().unwrap().to_string();
-        let mut environment = self.stack.environment(service);
+        let port = self.stack.ground.free_port().unwrap().to_string();
+        let mut environment = self.stack.environment(service).clone();
         let changes = changes.iter().copied().chain([("PORT", &*port)]);
         environment.extend(changes.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let process =

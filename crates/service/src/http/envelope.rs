@@ -13,10 +13,10 @@ use actix_web::http::{Method, StatusCode};
 use actix_web::middleware::Next;
 use actix_web::{Error, HttpMessage, HttpResponse};
 use futures_util::FutureExt;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::{Context, Problem, RawBody, context, headers, shared};
-use crate::Platform;
+use crate::{Platform, traces};
 
 /// How a request was answered. Nothing in it is the client's own text, so metric labels stay
 /// bounded, and a booking's id, which is the buyer's credential, stays out of the log.
@@ -33,7 +33,12 @@ pub(crate) async fn envelope(
 ) -> Result<ServiceResponse, Error> {
     let platform = shared::<Platform>(request.request()).clone();
     let request_id = context::request_id(request.headers());
-    let span = tracing::info_span!("request", request_id = &*request_id);
+    let span = match request.path() {
+        // These come every second, and would bury the traces that matter.
+        "/metrics" | "/healthz" | "/readyz" => Span::none(),
+        _ => tracing::info_span!("request", request_id = &*request_id),
+    };
+    traces::continue_from(request.headers(), &span);
     let is_read = request.method().is_safe();
 
     let work = platform.in_progress.clone().track_future(async move {
@@ -100,6 +105,7 @@ fn report(platform: &Platform, answer: Answer, is_read: bool, started: Instant) 
     platform.requests.record(&answer, took);
     let Answer { method, route, status, code } = &answer;
     let (route, status, took_ms) = (&**route, status.as_u16(), took.as_micros() as f64 / 1e3);
+    traces::name_request(method, route, status, code);
     // Successful reads are most of the traffic, and the metrics say all there is to say of them.
     if is_read && status < 400 {
         tracing::debug!(method, route, status, took_ms, "answered");

@@ -8,8 +8,10 @@ use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
 use crate::http::Answer;
 
 /// From a cached seat map to a collapse. 0.05 and 0.3 are the milestone's limits.
-const BUCKETS: [f64; 14] =
-    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.3, 0.6, 1.0, 3.0, 6.0, 10.0, 30.0];
+const BUCKETS: [f64; 17] = [
+    0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.3, 0.6, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 10.0,
+    30.0,
+];
 
 pub(crate) struct RequestMetrics {
     registry: Registry,

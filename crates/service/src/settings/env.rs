@@ -31,15 +31,25 @@ impl Env {
         Self { variables, complaints: Vec::new() }
     }
 
-    /// A setting that may be left out.
+    /// A setting that may be left out. `NAME_FILE` can name a file that holds it, as secrets often are.
     pub fn optional<T: FromStr<Err: Display>>(&mut self, name: &str) -> Option<T> {
-        let parsed = self.variables.get(name)?.parse();
+        let from_file = self.variables.get(&format!("{name}_FILE")).map(std::fs::read_to_string);
+        let parsed = match from_file {
+            Some(Ok(text)) => text.trim().parse(),
+            Some(Err(cause)) => {
+                self.complain(&format!("{name}_FILE"), cause);
+                return None;
+            }
+            None => self.variables.get(name)?.parse(),
+        };
         parsed.map_err(|cause| self.complain(name, cause)).ok()
     }
 
     /// A setting with no default. If this is `None`, [`Env::finish`] fails.
     pub fn required<T: FromStr<Err: Display>>(&mut self, name: &str) -> Option<T> {
-        if !self.variables.contains_key(name) {
+        if !self.variables.contains_key(name)
+            && !self.variables.contains_key(&format!("{name}_FILE"))
+        {
             self.complain(name, "is not set");
         }
         self.optional(name)

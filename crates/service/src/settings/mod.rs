@@ -11,15 +11,18 @@ use tracing::level_filters::LevelFilter;
 
 pub use self::env::{BadSettings, Env, variable_for};
 pub use self::secret::Secret;
+use crate::client::BaseUrl;
 use crate::database::DatabaseUrl;
 use crate::policy::{Mode, Policy};
 
 /// The settings that every service has.
 #[derive(Debug)]
 pub struct Settings<P> {
+    pub name: &'static str,
     pub address: SocketAddr,
     pub workers: usize,
     pub log_level: LevelFilter,
+    pub trace_collector: Option<BaseUrl>,
     pub database_url: DatabaseUrl,
     pub admin_token: Secret,
     pub mode: Mode,
@@ -28,18 +31,21 @@ pub struct Settings<P> {
 
 impl<P: Policy> Settings<P> {
     /// Reads them. If this is `None`, `env` knows why.
-    pub fn read(env: &mut Env, default_port: u16) -> Option<Self> {
+    pub fn read(env: &mut Env, name: &'static str, default_port: u16) -> Option<Self> {
         let host = env.optional("LISTEN_ADDRESS").unwrap_or(Ipv4Addr::LOCALHOST.into());
         let port = env.optional("PORT").unwrap_or(default_port);
         // Half the cores, since the database usually runs on the same machine.
         let half_the_cores = available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         let workers = env.optional("WORKERS").map_or(half_the_cores, NonZeroUsize::get);
         let log_level = env.optional("LOG_LEVEL").unwrap_or(LevelFilter::INFO);
+        let trace_collector = env.optional("OTEL_EXPORTER_OTLP_ENDPOINT");
         let database_url = env.required("DATABASE_URL");
         let admin_token = env.required("ADMIN_TOKEN");
         let mode = env.optional("LAB_MODE").unwrap_or_default();
         let policy = env.policy(mode);
         Some(Self {
+            name,
+            trace_collector,
             address: SocketAddr::new(host, port),
             workers,
             log_level,

@@ -69,7 +69,7 @@ impl Fault {
             Kind::Link(link, effect) => {
                 chain.toxiproxy().start(link, effect).await.unwrap();
                 sleep(self.lasts).await;
-                chain.toxiproxy().end(link, effect).await.unwrap();
+                chain.toxiproxy().end(link).await.unwrap();
             }
             Kind::Kill(place) => {
                 cluster.services()[place].halt(Signal::SIGKILL);

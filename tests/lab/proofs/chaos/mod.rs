@@ -69,9 +69,10 @@ async fn no_seat_is_sold_twice_and_nobody_pays_for_nothing() {
     assert!(answers.contains_key(&503) && !answers.contains_key(&500), "seed {seed}: {answers:?}");
     for process in cluster.services() {
         let log = process.log();
-        let error = log
-            .lines()
-            .find(|line| line.contains(r#""level":"ERROR""#) || line.contains("panicked"));
+        // actix logs an error when the PSP drops a connection on purpose.
+        let mut lines = log.lines().filter(|line| !line.contains("the reply was lost"));
+        let error =
+            lines.find(|line| line.contains(r#""level":"ERROR""#) || line.contains("panicked"));
         assert_eq!(error, None, "seed {seed}");
     }
 }

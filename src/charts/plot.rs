@@ -1,39 +1,29 @@
-//! Draws one chart of one variant, as SVG. Only numbers and our own labels go into it.
+//! Draws one chart as SVG. Only numbers and our own labels go into it.
 
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::charts::{Chart, STYLES, Scale};
-use crate::measure::{Outcome, Point, VariantOutcome};
+use super::{Canvas, Chart, STYLES, Scale};
+use crate::measure::Point;
 
-const HEIGHT: u32 = 170;
 const INK: RGBColor = RGBColor(70, 78, 90);
 const GRID: RGBColor = RGBColor(226, 229, 234);
 const FAULT: RGBColor = RGBColor(200, 30, 30);
 
-/// The variants of an outcome share both axes, so that their charts can be compared by eye.
-pub(super) fn svg(
-    chart: &Chart,
-    variant: &VariantOutcome,
-    outcome: &Outcome,
-) -> anyhow::Result<String> {
-    let width = if outcome.variants.len() == 1 { 1_140 } else { 560 };
-    let seconds =
-        outcome.variants.iter().map(|variant| variant.plan.load.seconds).max().unwrap_or(1);
-    let highest =
-        outcome.variants.iter().map(|variant| highest(chart, variant)).fold(0.0, f64::max);
+pub(super) fn svg(chart: &Chart, canvas: &Canvas) -> anyhow::Result<String> {
+    let Canvas { size, time, series: all_series, faults, limit, highest } = *canvas;
     let (bottom, top, ticks) = y_axis(chart.scale, highest);
     let font = || ("sans-serif", 15).into_font().color(&INK);
 
     let mut svg = String::new();
-    let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
+    let area = SVGBackend::with_string(&mut svg, size).into_drawing_area();
     let mut plot = (ChartBuilder::on(&area)
         .margin(8)
         .margin_right(16)
         .x_label_area_size(22)
-        .y_label_area_size(62))
-    .build_cartesian_2d(0.0..f64::from(seconds), bottom..top)?;
+        .y_label_area_size(66))
+    .build_cartesian_2d(time.from_s..time.until_s, bottom..top)?;
     (plot
         .configure_mesh()
         .disable_mesh()
@@ -44,37 +34,38 @@ pub(super) fn svg(
     .x_label_formatter(&|at_s| format!("{at_s} s"))
     .draw()?;
 
-    let level = |y: f64| [(0.0, y), (f64::from(seconds), y)];
+    let level = |y: f64| [(time.from_s, y), (time.until_s, y)];
     let label = |at: Point, offset, text: String, anchor| {
         let (x, y) = plot.backend_coord(&at);
         area.draw(&Text::new(text, (x + offset, y), font().pos(anchor)))
     };
     for &tick in &ticks {
-        label((0.0, tick), -6, tick_label(chart.scale, tick), Pos::new(HPos::Right, VPos::Center))?;
+        label(
+            (time.from_s, tick),
+            -6,
+            tick_label(chart.scale, tick),
+            Pos::new(HPos::Right, VPos::Center),
+        )?;
     }
-    let limit = (chart.limit)(&variant.plan);
     if let Some(limit) = limit {
         label(
-            (seconds.into(), limit.into()),
+            (time.until_s, limit.into()),
             0,
             format!("limit {limit}"),
             Pos::new(HPos::Right, VPos::Bottom),
         )?;
     }
-    for fault in &variant.faults {
-        label((fault.window.from_s, top), 4, "fault".to_owned(), Pos::new(HPos::Left, VPos::Top))?;
+    for fault in faults {
+        label((fault.from_s, top), 4, "fault".to_owned(), Pos::new(HPos::Left, VPos::Top))?;
     }
 
     plot.draw_series(ticks.iter().map(|&tick| PathElement::new(level(tick), GRID)))?;
-    plot.draw_series(variant.faults.iter().map(|fault| {
-        Rectangle::new(
-            [(fault.window.from_s, bottom), (fault.window.until_s, top)],
-            FAULT.mix(0.08).filled(),
-        )
+    plot.draw_series(faults.iter().map(|fault| {
+        Rectangle::new([(fault.from_s, bottom), (fault.until_s, top)], FAULT.mix(0.08).filled())
     }))?;
     plot.draw_series(limit.map(|limit| PathElement::new(level(limit.into()), INK)))?;
     for (&(series, _), style) in chart.lines.iter().zip(&STYLES) {
-        let points = shaped(chart.scale, &variant.series[series]);
+        let points = shaped(chart.scale, all_series.get(series).map_or(&[], Vec::as_slice));
         let pen = RGBColor(style.rgb.0, style.rgb.1, style.rgb.2).stroke_width(2);
         match style.dash {
             None => plot.draw_series(LineSeries::new(points, pen))?,
@@ -85,15 +76,6 @@ pub(super) fn svg(
     drop(plot);
     drop(area);
     Ok(svg)
-}
-
-fn highest(chart: &Chart, variant: &VariantOutcome) -> f64 {
-    let values = chart
-        .lines
-        .iter()
-        .flat_map(|(series, _)| &variant.series[*series])
-        .map(|(_, value)| *value);
-    values.chain((chart.limit)(&variant.plan).map(f64::from)).fold(0.0, f64::max)
 }
 
 /// The bottom and top of the axis, and its ticks. Latency is drawn as its logarithm.

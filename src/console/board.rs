@@ -1,0 +1,82 @@
+//! The console's live charts. They are drawn here, by the code that draws the report's.
+
+use maud::html;
+
+use super::history::{Moment, SECONDS};
+use crate::charts::{Canvas, Chart, Scale};
+use crate::measure::Series;
+use crate::scenario::Window;
+
+const CHARTS: [Chart; 4] = [
+    Chart {
+        title: "Mean wait",
+        scale: Scale::Latency,
+        lines: &[("browse", "seat map"), ("confirm", "confirm")],
+    },
+    Chart {
+        title: "Per second",
+        scale: Scale::Linear,
+        lines: &[("prompt", "quick maps"), ("sold", "sold"), ("turned away", "503s")],
+    },
+    Chart {
+        title: "Booking's slots",
+        scale: Scale::Linear,
+        lines: &[("busy", "busy"), ("queue", "queued")],
+    },
+    Chart {
+        title: "Booking's breaker",
+        scale: Scale::BreakerStates,
+        lines: &[("breaker", "state")],
+    },
+];
+
+/// The HTML of all of them.
+pub(super) fn charts(moments: &[Moment]) -> anyhow::Result<String> {
+    let Some(now) = moments.last() else { return Ok(String::new()) };
+    let at_s = |moment: &Moment| -now.at.duration_since(moment.at).as_secs_f64();
+    let mut series = Series::new();
+    for moment in moments {
+        let booking = moment.services.booking.as_ref();
+        for (name, value) in [
+            ("browse", moment.browse_ms),
+            ("confirm", moment.confirm_ms),
+            ("prompt", moment.prompt_browses_per_s),
+            ("sold", moment.sold_per_s),
+            ("turned away", moment.turned_away_per_s),
+            ("busy", booking.and_then(|booking| booking.busy)),
+            ("queue", booking.and_then(|booking| booking.queue)),
+            ("breaker", booking.and_then(|booking| booking.breaker)),
+        ] {
+            series
+                .entry(name.to_owned())
+                .or_default()
+                .extend(value.map(|value| (at_s(moment), value)));
+        }
+    }
+    let is_faulty = |moment: &Moment| moment.faults.contains(&true);
+    let faults: Vec<_> = (moments.chunk_by(|a, b| is_faulty(a) == is_faulty(b)))
+        .filter(|stretch| is_faulty(&stretch[0]))
+        .map(|stretch| Window {
+            from_s: at_s(&stretch[0]),
+            until_s: at_s(&stretch[stretch.len() - 1]),
+        })
+        .collect();
+
+    let slots =
+        now.services.booking.as_ref().and_then(|booking| booking.slots).map(|slots| slots as u32);
+    let draw = |chart: &Chart| {
+        let limit = slots.filter(|_| chart.lines[0].0 == "busy");
+        let (time, highest) =
+            (Window { from_s: -SECONDS, until_s: 0.0 }, chart.highest(&series, limit));
+        let picture = chart.draw(&Canvas {
+            size: (500, 150),
+            time,
+            series: &series,
+            faults: &faults,
+            limit,
+            highest,
+        })?;
+        Ok(html! { div { (chart.heading()) (picture) } }.into_string())
+    };
+    CHARTS.iter().map(draw).collect()
+}

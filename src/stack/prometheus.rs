@@ -1,0 +1,53 @@
+//! Starts Prometheus on the files in `prometheus/`, with this stack's addresses put in.
+
+use std::fs;
+
+use anyhow::Context;
+use include_dir::{Dir, include_dir};
+use nix::sys::signal::Signal;
+
+use super::ground::Ground;
+use super::layout::Layout;
+use super::ports::address;
+use super::process::Process;
+use crate::chain::Chain;
+use crate::tools::{Tool, locate};
+
+static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/prometheus/rules");
+const CONFIG: &str = include_str!("../../prometheus/prometheus.yml");
+
+pub(super) async fn start(
+    ground: &Ground,
+    layout: &Layout,
+    chain: &Chain,
+) -> anyhow::Result<Option<Process>> {
+    let Some(port) = layout.prometheus else { return Ok(None) };
+    let folder = ground.state.private_folder("prometheus")?;
+    // The file names its targets as Compose does.
+    let targets = [
+        ("booking:8080", Some(layout.services.booking)),
+        ("payment:8081", Some(layout.services.payment)),
+        ("mock-psp:8082", Some(layout.services.psp)),
+        ("console:8090", layout.console),
+    ];
+    let config = targets.into_iter().fold(CONFIG.to_owned(), |config, (name, its_port)| {
+        // With no console, its job scrapes Prometheus itself, and not a port that is not ours.
+        config.replace(name, &address(its_port.unwrap_or(port)))
+    });
+    let write = || {
+        fs::create_dir_all(folder.join("rules"))?;
+        RULES.extract(folder.join("rules"))?;
+        fs::write(folder.join("prometheus.yml"), &config)
+    };
+    write().context("cannot write Prometheus's files")?;
+
+    let mut command = ground.command(&locate(Tool::Prometheus).await?);
+    command.current_dir(&folder).arg(format!("--web.listen-address={}", address(port)));
+    command.args(["--storage.tsdb.retention.time=2d", "--storage.tsdb.retention.size=1GB"]);
+    // By default any web page may read its answers.
+    command.arg("--web.cors.origin=none");
+    let process = ground.supervise("prometheus", command, Signal::SIGTERM)?;
+    let prometheus = chain.prometheus().context("the layout has Prometheus")?;
+    process.ready(async || prometheus.targets_up().await.is_ok()).await?;
+    Ok(Some(process))
+}
