@@ -31,8 +31,8 @@ export function showChain(now, groups) {
     position("breaker") ? `breaker ${BREAKER_STATES[caller?.breaker ?? 0]}` : "no breaker";
 
   showHeadline(now);
-  say(find("#buyers p"), `${whole(now.sold_per_s)} sold/s\n${whole(now.turned_away_per_s)} turned away/s`);
-  showNode("#booking", booking, `${whole(booking?.queue)} queued, ${whole(booking?.pending)} pending`);
+  say(find("#buyers p"), `sold: ${whole(now.sold_per_s)}/s\n503s: ${whole(now.turned_away_per_s)}/s`);
+  showNode("#booking", booking, `${whole(booking?.queue)} queued\n${whole(booking?.pending)} pending`);
   showNode("#payment", payment, "");
   showNode("#psp", psp, fault(2, "psp"));
   showLink("#to-booking", booking, "", "");
@@ -65,7 +65,7 @@ function showNode(selector, vitals, more) {
   const [node, busy, slots] = [find(selector), vitals?.busy ?? 0, vitals?.slots ?? 1];
   Object.assign(find("meter", node), { max: slots, value: busy, high: slots * 0.8, optimum: 0 });
   node.classList.toggle("bad", !vitals || busy >= slots || more.startsWith("FAULT"));
-  say(find("p", node), vitals ? `${busy >= slots ? "FULL: " : ""}${busy} of ${slots} slots\n${more}` : "DOWN");
+  say(find("p", node), vitals ? `${busy}/${slots} slots${busy >= slots ? ", FULL" : ""}\n${more}` : "DOWN");
 }
 
 /**

@@ -3,6 +3,7 @@
 // Each stream arrives at a fixed rate, whatever the answers take. With RECORD=1, every request is
 // also printed as a line of JSON, which is what the lab measures.
 
+import { sleep } from "k6";
 import { SharedArray } from "k6/data";
 import exec from "k6/execution";
 import http from "k6/http";
@@ -35,14 +36,19 @@ const RECHECK_EVERY = 10;
 function stream(name, rate) {
   // A user is busy until its answer comes or its patience ends. With too few, k6 would drop
   // requests, and a collapse would look milder than it is.
-  const users = load.users || Math.ceil((rate * load.patienceMs * 1.05) / 1000) + 5;
+  const busyMs = name === "confirm" && load.comeBackMs ? 2 * load.patienceMs + load.comeBackMs : load.patienceMs;
+  const users = load.users || Math.ceil((rate * busyMs * 1.05) / 1000) + 5;
+  const from = name === "confirm" ? load.confirmsFromSecond : 0;
   const scenario = {
     executor: /** @type {const} */ ("constant-arrival-rate"),
     exec: name,
-    rate,
-    duration: `${load.seconds}s`,
+    // k6 takes only whole rates.
+    rate: Math.round(rate * 100),
+    timeUnit: "100s",
+    startTime: `${from}s`,
+    duration: `${load.seconds - from}s`,
     preAllocatedVUs: users,
-    gracefulStop: `${load.patienceMs + 5000}ms`,
+    gracefulStop: `${busyMs + 5000}ms`,
   };
   return [name, scenario];
 }
@@ -123,7 +129,7 @@ export function hold() {
   measure("hold", holdRequest(spareEvents, exec.scenario.iterationInTest));
 }
 
-/** Pays for one of the prepared bookings, once. */
+/** Pays for one of the prepared bookings. */
 export function confirm() {
   const index = exec.scenario.iterationInTest;
   const isNth = (/** @type {number} */ n) => n > 0 && index % n === n - 1;
@@ -136,6 +142,11 @@ export function confirm() {
   const answer = measure("confirm", request, bookings[index]);
   if (answer.code === "circuit_open" && isNth(RECHECK_EVERY)) {
     recheck(index, answer);
+  }
+  if (load.comeBackMs && answer.status !== 200) {
+    sleep(load.comeBackMs / 1000);
+    const again = { body: JSON.stringify({ payment_method: "pm_ok" }), key: `buyer-${index}-again` };
+    measure("comeback", Object.assign(request, again), bookings[index]);
   }
 }
 

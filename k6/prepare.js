@@ -51,7 +51,7 @@ function eventsFor(seats) {
 /** @returns {Sale} */
 export function setup() {
   // k6 may start one more iteration on the stroke of the last second.
-  const confirms = load.confirmsPerSecond * load.seconds + 1;
+  const confirms = Math.ceil(load.confirmsPerSecond * load.seconds) + 1;
   const events = eventsFor(confirms);
   const bookings = create(confirms, json, (index) => holdRequest(events, index));
   return { events, bookings, spareEvents: eventsFor(load.holdsPerSecond * load.seconds + 1) };

@@ -27,24 +27,26 @@ export function required(name) {
  * @param {number} usual
  * @returns {number}
  */
-function wholeNumber(name, usual) {
+function number(name, usual) {
   const value = Number(__ENV[name] || usual);
-  if (!Number.isInteger(value) || value < 0) {
-    throw new Error(`${name} must be a whole number, 0 or more.`);
+  if (!Number.isFinite(value) || value < 0) {
+    throw new Error(`${name} must be a number, 0 or more.`);
   }
   return value;
 }
 
 /** The same fields as a scenario's [load] section. */
 export const load = {
-  seconds: wholeNumber("LOAD_SECONDS", 30),
-  browsesPerSecond: wholeNumber("LOAD_BROWSES_PER_S", 100),
-  holdsPerSecond: wholeNumber("LOAD_HOLDS_PER_S", 20),
-  confirmsPerSecond: wholeNumber("LOAD_CONFIRMS_PER_S", 50),
-  patienceMs: wholeNumber("LOAD_PATIENCE_MS", 10000),
-  declinedEvery: wholeNumber("LOAD_DECLINED_EVERY", 0),
-  keylessEvery: wholeNumber("LOAD_KEYLESS_EVERY", 0),
-  users: wholeNumber("LOAD_USERS", 0),
+  seconds: number("LOAD_SECONDS", 30),
+  browsesPerSecond: number("LOAD_BROWSES_PER_S", 100),
+  holdsPerSecond: number("LOAD_HOLDS_PER_S", 20),
+  confirmsPerSecond: number("LOAD_CONFIRMS_PER_S", 50),
+  confirmsFromSecond: number("LOAD_CONFIRMS_FROM_S", 0),
+  comeBackMs: number("LOAD_COME_BACK_MS", 0),
+  patienceMs: number("LOAD_PATIENCE_MS", 10000),
+  declinedEvery: number("LOAD_DECLINED_EVERY", 0),
+  keylessEvery: number("LOAD_KEYLESS_EVERY", 0),
+  users: number("LOAD_USERS", 0),
 };
 
 export const bookingUrl = required("BOOKING_URL").replace(/\/+$/, "");

@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 pub struct Behaviour {
     /// How long each call works, in its slot, before it touches the ledger.
     pub latency_ms: u32,
+    /// The share of calls, from 0 to 1, that take `crawl_ms` instead.
+    pub crawl_rate: f64,
+    /// How long those take.
+    pub crawl_ms: u32,
     /// The share of calls, from 0 to 1, that fail before they touch the ledger.
     pub error_rate: f64,
     /// The status of those failures. A 429 or 503 comes with `Retry-After`.
@@ -38,7 +42,7 @@ pub struct Behaviour {
 impl Behaviour {
     /// Whether it fails, loses replies, or is slower than even a real card payment.
     pub fn is_faulty(&self) -> bool {
-        self.error_rate > 0.0 || self.lost_reply_rate > 0.0 || self.latency_ms > 2_000
+        self.error_rate + self.lost_reply_rate + self.crawl_rate > 0.0 || self.latency_ms > 2_000
     }
 }
 
@@ -49,6 +53,8 @@ impl Policy for Behaviour {
                 Profile::Fast => 50,
                 Profile::Card => 1_500,
             },
+            crawl_rate: 0.0,
+            crawl_ms: 5_000,
             error_rate: 0.0,
             error_status: 503,
             lost_reply_rate: 0.0,
@@ -76,6 +82,8 @@ impl Policy for Behaviour {
         review.within("latency_ms", self.latency_ms, 0..=60_000);
         review.within("webhook_copies", self.webhook_copies, 1..=20);
         review.within("webhook_shuffle_ms", self.webhook_shuffle_ms, 0..=60_000);
+        review.within("crawl_rate", self.crawl_rate, 0.0..=1.0);
+        review.within("crawl_ms", self.crawl_ms, 0..=60_000);
         review.within("error_rate", self.error_rate, 0.0..=1.0);
         review.within("lost_reply_rate", self.lost_reply_rate, 0.0..=1.0);
         review.within("slots", self.slots, 1..=1_000_000);

@@ -31,7 +31,7 @@ impl Mischief {
     pub(crate) fn new(behaviour: Behaviour) -> Self {
         Self {
             state: Mutex::new(seeded(behaviour)),
-            calls: Tally::of(&["delay", "error", "lost_reply"]),
+            calls: Tally::of(&["crawl", "delay", "error", "lost_reply"]),
         }
     }
 
@@ -43,7 +43,11 @@ impl Mischief {
     /// work that has started is finished, whether or not anybody is still waiting.
     pub(crate) async fn delay_or_fail(&self) -> Result<(), Problem> {
         let (behaviour, luck) = self.draw();
-        if behaviour.latency_ms > 0 {
+        // Errors take the low end of the dice and crawls the high end, so their rates add up.
+        if 1.0 - luck <= behaviour.crawl_rate {
+            self.calls.add("crawl");
+            tokio::time::sleep(millis(behaviour.crawl_ms)).await;
+        } else if behaviour.latency_ms > 0 {
             self.calls.add("delay");
             tokio::time::sleep(millis(behaviour.latency_ms)).await;
         }

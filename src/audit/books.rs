@@ -14,7 +14,7 @@ use reqwest::{Method, StatusCode};
 use time::OffsetDateTime;
 use uuid::Uuid;
 
-use super::{Scope, Told};
+use super::{Scope, Told, Totals};
 use crate::chain::{Chain, Service, json};
 
 const PAGE: usize = 5_000;
@@ -55,12 +55,12 @@ impl<'a> Books<'a> {
         })
     }
 
-    /// Visits every account in order. Returns the numbers of bookings and of charges.
-    pub(super) async fn read(&self, mut visit: impl FnMut(Account)) -> anyhow::Result<(u64, u64)> {
+    /// Visits every account in order, and counts them.
+    pub(super) async fn read(&self, mut visit: impl FnMut(Account)) -> anyhow::Result<Totals> {
         let (mut bookings, mut ledger) = (pin!(self.bookings()), pin!(self.ledger()));
         let mut told = self.scope.told().into_iter().flatten().peekable();
         let (mut booking, mut charge) = (bookings.try_next().await?, ledger.try_next().await?);
-        let mut totals = (0, 0);
+        let mut totals = Totals::default();
         loop {
             // UUIDs sort as their text does, which is how the ledger sorts its orders.
             let ids = booking
@@ -92,7 +92,11 @@ impl<'a> Books<'a> {
             if told.is_none() && matches!(self.scope, Scope::FromOutside(_)) {
                 continue;
             }
-            totals = (totals.0 + u64::from(its_booking.is_some()), totals.1 + charges.len() as u64);
+            totals.bookings += u64::from(its_booking.is_some());
+            totals.charges += charges.len() as u64;
+            if its_booking.as_ref().is_none_or(|booking| booking.status != Status::Confirmed) {
+                totals.charges_without_a_seat += charges.len() as u64;
+            }
             visit(Account {
                 id,
                 booking: its_booking,

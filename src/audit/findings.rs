@@ -55,12 +55,21 @@ impl Invariant {
 /// The result of an audit.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Findings {
-    pub bookings: u64,
-    /// Those that took money.
-    pub charges: u64,
+    #[serde(flatten)]
+    pub totals: Totals,
     pub violations: BTreeMap<Invariant, Finding>,
     /// With the reason.
     pub not_checked: BTreeMap<Invariant, &'static str>,
+}
+
+/// What was read.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Totals {
+    pub bookings: u64,
+    /// Those that took money.
+    pub charges: u64,
+    /// Those of them whose booking is not confirmed, or not yet.
+    pub charges_without_a_seat: u64,
 }
 
 /// All the violations of one invariant.
@@ -87,8 +96,8 @@ impl Findings {
     pub fn summary(&self) -> String {
         let read = format!(
             "{} bookings and {} charges",
-            grouped(self.bookings.into()),
-            grouped(self.charges.into())
+            grouped(self.totals.bookings.into()),
+            grouped(self.totals.charges.into())
         );
         if self.is_clean() {
             return format!("no seat was sold twice and nobody paid for nothing ({read})");

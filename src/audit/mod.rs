@@ -16,7 +16,7 @@ use cascade_booking::model::Status;
 use uuid::Uuid;
 
 use self::books::Books;
-pub use self::findings::{Finding, Findings, Invariant};
+pub use self::findings::{Finding, Findings, Invariant, Totals};
 use self::invariants::{Inspector, Violation};
 use crate::chain::Chain;
 
@@ -67,7 +67,7 @@ pub async fn audit(chain: &Chain, scope: Scope<'_>) -> anyhow::Result<Findings> 
         totals = read(&mut confirm).await?;
     }
 
-    (findings.bookings, findings.charges) = totals;
+    findings.totals = totals;
     if let Err(reason) = settled {
         findings.skip(Invariant::StillPending, reason);
     }

@@ -69,6 +69,11 @@ impl Chain {
         self.request(method, service, path).bearer_auth(&self.endpoints.admin_token)
     }
 
+    /// Whether the service says that it is alive.
+    pub async fn is_alive(&self, service: Service) -> bool {
+        succeed(self.request(Method::GET, service, "/healthz")).await.is_ok()
+    }
+
     /// Whether the service says that it is ready.
     pub async fn is_ready(&self, service: Service) -> bool {
         json::<IgnoredAny>(self.request(Method::GET, service, "/readyz")).await.is_ok()

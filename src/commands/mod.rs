@@ -1,6 +1,7 @@
 //! The `cascade` command line.
 
 mod audit;
+mod list;
 mod run;
 mod stop;
 mod tour;
@@ -17,7 +18,7 @@ use self::stop::unless_stopped;
 use crate::chain::{Chain, Service};
 use crate::console;
 use crate::measure::Verdict;
-use crate::scenario::{self, Mistakes};
+use crate::scenario::Mistakes;
 use crate::stack::{Addresses, StateDir, hand_out};
 
 const DEMO: &str = "slow-psp";
@@ -35,6 +36,8 @@ struct Cli {
 const EXAMPLES: &str = "Examples:
   cascade                    the collapse, and then the cure
   cascade run milestone      a 2-minute fault, with a verdict on each criterion
+  cascade demo --ablate      each protection alone, and each left out
+  cascade run metastable --variant fixed --set load.confirms_per_s=80
   cascade up                 the whole stack, with a live console
 
 Exit status: 0 passed, 1 failed, 2 wrong usage, 3 inconclusive.";
@@ -43,7 +46,7 @@ Exit status: 0 passed, 1 failed, 2 wrong usage, 3 inconclusive.";
 enum Command {
     /// Show the collapse and the cure (the scenario `slow-psp`)
     Demo(run::Args),
-    /// List the scenarios
+    /// List the course of scenarios
     List,
     /// Run a scenario
     Run {
@@ -87,7 +90,7 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => block_on(run::run(DEMO, args)),
         Command::Run { scenario, args } => block_on(run::run(&scenario, args)),
         Command::Audit(args) => block_on(audit::run(args)),
-        Command::List => passed(list()),
+        Command::List => passed(list::run()),
         Command::Up(args) => passed(block_on(unless_stopped(up::run(args)))),
         Command::Console { listen, endpoints } => passed(
             Chain::from_file(&endpoints)
@@ -115,13 +118,6 @@ fn block_on<T>(work: impl Future<Output = T>) -> T {
 /// For the commands that judge nothing.
 fn passed<T>(done: anyhow::Result<T>) -> anyhow::Result<Verdict> {
     done.map(|_| Verdict::Passed)
-}
-
-fn list() -> anyhow::Result<()> {
-    for scenario in scenario::built_in()? {
-        anstream::println!("{:<18} {:>4} s  {}", scenario.name, scenario.seconds(), scenario.title);
-    }
-    Ok(())
 }
 
 /// A collapse keeps thousands of sockets open, and the usual limit is 256 or 1,024. Child processes

@@ -11,7 +11,7 @@ use super::up::running_chain;
 use crate::chain::Chain;
 use crate::measure::{Outcome, Verdict};
 use crate::run::{Borrowed, Recording};
-use crate::scenario::{self, Scenario};
+use crate::scenario::{self, Override, Scenario};
 use crate::{dashboards, report, run};
 
 /// How much of the calm before and after a run its Grafana link shows.
@@ -19,6 +19,15 @@ const MARGIN_MS: u64 = 5_000;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
+    /// Change a setting in every variant, as in booking.bulkhead.limit=8. Can be repeated
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    overrides: Vec<Override>,
+    /// Play only this variant. Can be repeated
+    #[arg(long = "variant", value_name = "NAME")]
+    variants: Vec<String>,
+    /// Play the last variant with each protection alone, and with each left out
+    #[arg(long)]
+    ablate: bool,
     /// Print the results as JSON, in place of the tables
     #[arg(long)]
     json: bool,
@@ -34,7 +43,11 @@ pub struct Args {
 }
 
 pub async fn run(name_or_file: &str, args: Args) -> anyhow::Result<Verdict> {
-    let scenario = scenario::load(name_or_file)?;
+    let mut scenario = scenario::load(name_or_file, &args.overrides)?;
+    scenario.pick(&args.variants)?;
+    if args.ablate {
+        scenario.ablate();
+    }
     let chain = args.attach.then(|| running_chain(args.state_dir)).transpose()?;
     let path = std::path::absolute(args.report.unwrap_or_else(|| default_report(&scenario.name)))?;
     let unwritable = || {

@@ -69,7 +69,7 @@ pub(super) fn charts(moments: &[Moment]) -> anyhow::Result<String> {
         let (time, highest) =
             (Window { from_s: -SECONDS, until_s: 0.0 }, chart.highest(&series, limit));
         let picture = chart.draw(&Canvas {
-            size: (500, 150),
+            size: (500, 200),
             time,
             series: &series,
             faults: &faults,

@@ -100,7 +100,9 @@ pub(super) async fn read(Console { chain, traffic, .. }: &Console) -> Vec<Group>
         .map(|protection| (protection.to_string(), plan.protections().contains(&protection)));
     let mistakes = policy::fields(&plan.booking.mistakes)
         .into_iter()
-        .filter_map(|(name, on)| Some((name, on.as_bool()?)));
+        .filter_map(|(name, on)| Some((name, on.as_bool()?)))
+        // The console has no liveness probe, so that switch would do nothing.
+        .filter(|(name, _)| name != "liveness_checks_payment");
     vec![
         Group::one_of("Load: confirms per second", "load", &RATES, Some(traffic.rate())),
         Group::any_of("Protections", unreadable, protections.into_iter()),

@@ -16,6 +16,11 @@ pub(super) fn value(recording: &Recording, stat: AttemptStat, window: Window) ->
     let is_keyless = |call: &Call| call.idempotency_key.is_none();
 
     let count = match stat {
+        AttemptStat::Count => attempts().count(),
+        AttemptStat::PeakRetries => peak(retried().map(|[_, retry]| retry.at_ms).collect()),
+        AttemptStat::PaidTooLate => {
+            attempts().filter(|call| call.status == Some(200) && is_late(call)).count()
+        }
         AttemptStat::Most => confirms.values().map(Vec::len).max()?,
         AttemptStat::Retries => retried().count(),
         AttemptStat::AnsweredWith4xx => attempts().filter(|call| is_4xx(call)).count(),
@@ -45,6 +50,18 @@ pub(super) fn confirms(recording: &Recording, window: Window) -> HashMap<&str, V
     }
     let in_window = confirms.into_iter().filter(|(_, (first_s, _))| window.contains(*first_s));
     in_window.map(|(id, (_, attempts))| (id, attempts)).collect()
+}
+
+fn is_late(call: &Call) -> bool {
+    call.took_ms.zip(call.deadline_ms).is_some_and(|(took, given)| took > given as f64)
+}
+
+/// The most of these moments that fall within any 50 ms.
+fn peak(mut moments_ms: Vec<u64>) -> usize {
+    moments_ms.sort_unstable();
+    let from =
+        |(place, first): (usize, &u64)| moments_ms[place..].partition_point(|&at| at < first + 50);
+    moments_ms.iter().enumerate().map(from).max().unwrap_or(0)
 }
 
 /// Only waits that follow the same status are compared. A 503's `Retry-After` adds a second, and that

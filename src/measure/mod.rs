@@ -25,6 +25,13 @@ pub fn value(recording: &Recording, measure: &Measure, window: Window) -> Option
         Measure::SecondsToOpen => signals::seconds_to_open(recording, window),
         Measure::SecondsToClose => signals::seconds_to_close(recording, window),
         Measure::Panel(panel) => signals::swing(recording.panels.get(&*panel.slug)?, window),
+        Measure::Charges => recording.audit.as_ref().map(|findings| findings.totals.charges as f64),
+        Measure::ChargesWithoutASeat => {
+            recording.audit.as_ref().map(|findings| findings.totals.charges_without_a_seat as f64)
+        }
+        Measure::Restarts => {
+            Some(recording.restarts_s.iter().filter(|at_s| window.contains(**at_s)).count() as f64)
+        }
         Measure::Audit(invariant) => {
             recording.audit.as_ref().map(|findings| findings.buyers(invariant) as f64)
         }

@@ -8,7 +8,7 @@ use super::{Bar, Series, series, value, waterfall};
 use crate::audit::{Findings, Invariant};
 use crate::run::Recording;
 use crate::scenario::{
-    Bound, Expectation, Figure, Measure, Plan, Protection, Scenario, Variant, Window,
+    Bound, ChartName, Expectation, Figure, Measure, Plan, Protection, Scenario, Variant, Window,
 };
 
 /// Of several verdicts, the one that is last here stands for all.
@@ -27,6 +27,10 @@ pub struct Outcome {
     pub title: String,
     pub summary: String,
     pub verdict: Verdict,
+    #[serde(skip)]
+    pub lesson: Option<&'static str>,
+    #[serde(skip)]
+    pub charts: Vec<ChartName>,
     pub variants: Vec<VariantOutcome>,
 }
 
@@ -87,6 +91,8 @@ impl Outcome {
             scenario: scenario.name.clone(),
             title: scenario.title.clone(),
             summary: scenario.summary.clone(),
+            lesson: scenario.lesson,
+            charts: scenario.charts.clone(),
             verdict: variants
                 .iter()
                 .map(|variant| variant.verdict)

@@ -23,8 +23,15 @@ const COUNTS: [&str; 4] = [
     "confirm.503.finished",
     "booking.retries.increase",
 ];
-/// These are booking's signals, with every sample.
-const GAUGES: [&str; 4] = ["busy_slots", "queue", "breaker", "calls_in_flight"];
+/// These have every sample.
+const GAUGES: [(Service, &str); 6] = [
+    (Service::Booking, "busy_slots"),
+    (Service::Booking, "queue"),
+    (Service::Booking, "breaker"),
+    (Service::Booking, "calls_in_flight"),
+    (Service::Booking, "pending"),
+    (Service::Psp, "queue"),
+];
 
 pub(super) fn of(recording: &Recording) -> Series {
     let step_s = f64::from(recording.seconds.div_ceil(MOST_STEPS));
@@ -38,12 +45,12 @@ pub(super) fn of(recording: &Recording) -> Series {
         });
         (name.to_owned(), points.collect())
     };
-    let sampled = |name: &str| {
+    let sampled = |(service, name): (Service, &str)| {
         let samples = recording
-            .signal(Service::Booking, name)
+            .signal(service, name)
             .filter(|sample| sample.at_s <= recording.seconds.into());
         (
-            format!("booking.{name}"),
+            format!("{service}.{name}"),
             samples.map(|sample| rounded((sample.at_s, sample.value))).collect(),
         )
     };

@@ -1,10 +1,11 @@
-//! Which charts the report has, from the harm at the top to its causes below.
+//! The charts that a report can have.
 
 use crate::charts::{Chart, Scale};
-use crate::scenario::{Plan, Protection};
+use crate::scenario::{ChartName, Plan, Protection};
 
 /// One chart, drawn once for each variant.
 pub(super) struct Row {
+    pub(super) name: ChartName,
     pub(super) chart: Chart,
     /// How to read it.
     pub(super) hint: &'static str,
@@ -14,8 +15,9 @@ pub(super) struct Row {
     pub(super) protection: Option<Protection>,
 }
 
-pub(super) const ROWS: [Row; 6] = [
+pub(super) const ROWS: [Row; 8] = [
     Row {
+        name: ChartName::Latency,
         chart: Chart {
             title: "Latency, p99",
             scale: Scale::Latency,
@@ -26,6 +28,7 @@ pub(super) const ROWS: [Row; 6] = [
         protection: None,
     },
     Row {
+        name: ChartName::Successes,
         chart: Chart {
             title: "Successes per second",
             scale: Scale::Linear,
@@ -35,11 +38,12 @@ pub(super) const ROWS: [Row; 6] = [
                 ("confirm.503.finished", "confirms turned away"),
             ],
         },
-        hint: "An open breaker sells nothing. That is the price of keeping the rest alive.",
+        hint: "A confirm that is turned away gets a 503. An open breaker sells nothing, which is its price.",
         limit: |_| None,
         protection: None,
     },
     Row {
+        name: ChartName::Slots,
         chart: Chart {
             title: "Busy slots",
             scale: Scale::Linear,
@@ -50,6 +54,7 @@ pub(super) const ROWS: [Row; 6] = [
         protection: None,
     },
     Row {
+        name: ChartName::Breaker,
         chart: Chart {
             title: "Circuit breaker",
             scale: Scale::BreakerStates,
@@ -60,6 +65,7 @@ pub(super) const ROWS: [Row; 6] = [
         protection: Some(Protection::Breaker),
     },
     Row {
+        name: ChartName::Bulkhead,
         chart: Chart {
             title: "Bulkhead",
             scale: Scale::Linear,
@@ -70,13 +76,36 @@ pub(super) const ROWS: [Row; 6] = [
         protection: Some(Protection::Bulkhead),
     },
     Row {
+        name: ChartName::Retries,
         chart: Chart {
             title: "Retries per second",
             scale: Scale::Linear,
             lines: &[("booking.retries.increase", "retries")],
         },
-        hint: "Booking's retries of calls to payment. The budget and the breaker keep them few.",
+        hint: "Booking's retries of calls to payment, counted as they end.",
         limit: |_| None,
         protection: Some(Protection::Retry),
+    },
+    Row {
+        name: ChartName::Pending,
+        chart: Chart {
+            title: "Pending bookings",
+            scale: Scale::Linear,
+            lines: &[("booking.pending", "pending")],
+        },
+        hint: "Bookings whose payment's outcome booking does not know. Their seats are off sale.",
+        limit: |_| None,
+        protection: Some(Protection::Reconciler),
+    },
+    Row {
+        name: ChartName::PspQueue,
+        chart: Chart {
+            title: "The PSP's queue",
+            scale: Scale::Linear,
+            lines: &[("psp.queue", "calls waiting")],
+        },
+        hint: "Calls that wait for one of the PSP's slots, whether or not their caller is still there.",
+        limit: |_| None,
+        protection: None,
     },
 ];

@@ -1,6 +1,7 @@
 //! An outcome for people: tables for the terminal, and one self-contained HTML page.
 
 mod charts;
+mod lesson;
 mod page;
 mod terminal;
 mod waterfall;

@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::charts::{ROWS, Row};
-use super::{waterfall, wording};
+use super::{lesson, waterfall, wording};
 use crate::charts::Canvas;
 use crate::measure::{Outcome, VariantOutcome};
 use crate::scenario::Window;
@@ -14,8 +14,12 @@ const HEADLINE_FIGURES: usize = 6;
 
 /// The whole page.
 pub fn html(outcome: &Outcome) -> anyhow::Result<String> {
-    let charts =
-        ROWS.iter().map(|row| chart_row(row, &outcome.variants)).collect::<Result<Vec<_>, _>>()?;
+    let charts = outcome
+        .charts
+        .iter()
+        .filter_map(|name| ROWS.iter().find(|row| row.name == *name))
+        .map(|row| chart_row(row, &outcome.variants))
+        .collect::<Result<Vec<_>, _>>()?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -27,13 +31,22 @@ pub fn html(outcome: &Outcome) -> anyhow::Result<String> {
             }
             body {
                 (header(outcome))
-                section.variants { @for variant in &outcome.variants { (card(variant)) } }
+                @if wording::has_many_variants(outcome) {
+                    (side_by_side(outcome))
+                } @else {
+                    section.variants { @for variant in &outcome.variants { (card(variant)) } }
+                }
                 @for chart in charts { (chart) }
                 (waterfall::section(outcome))
-                (side_by_side(outcome))
-                section {
-                    h2 { "What was expected" }
-                    @for variant in &outcome.variants { (checks(variant)) }
+                div.beside[outcome.lesson.is_some()] {
+                    @if let Some(markdown) = outcome.lesson { section.lesson { (lesson::html(markdown)) } }
+                    div {
+                        @if !wording::has_many_variants(outcome) { (side_by_side(outcome)) }
+                        section {
+                            h2 { "What was expected" }
+                            @for variant in &outcome.variants { (checks(variant)) }
+                        }
+                    }
                 }
             }
         }
@@ -85,7 +98,7 @@ fn card(variant: &VariantOutcome) -> Markup {
 
 /// The variants share both axes, so that their charts can be compared by eye.
 fn chart_row(
-    Row { chart, hint, limit, protection }: &Row,
+    Row { chart, hint, limit, protection, .. }: &Row,
     variants: &[VariantOutcome],
 ) -> anyhow::Result<Markup> {
     let seconds = variants.iter().map(|variant| variant.plan.load.seconds).max().unwrap_or(1);
@@ -118,14 +131,13 @@ fn chart_row(
 }
 
 fn side_by_side(outcome: &Outcome) -> Markup {
+    let rows = wording::side_by_side(outcome);
     html! {
         section {
-            h2 { "Side by side" }
+            h2 { "Your figures, side by side" }
             table {
-                tr { th {} @for variant in &outcome.variants { th { (variant.name) } } }
-                @for (label, values) in wording::side_by_side(outcome) {
-                    tr { td { (label) } @for value in values { td { (value) } } }
-                }
+                tr { @for heading in &rows[0] { th { (heading) } } }
+                @for row in &rows[1..] { tr { @for cell in row { td { (cell) } } } }
             }
         }
     }

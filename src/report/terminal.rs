@@ -9,15 +9,15 @@ use crate::measure::Outcome;
 /// Each variant's checks, then the variants side by side, then the verdict. The last word is the audit's.
 pub fn tables(outcome: &Outcome) -> String {
     let mut parts = Vec::new();
-    for variant in &outcome.variants {
+    // A variant of which nothing is expected has only the audit's check, and that comes last anyway.
+    for variant in outcome.variants.iter().filter(|it| it.checks.len() > 1 || !it.doubts.is_empty())
+    {
         let rows = variant.checks.iter().map(|check| wording::check(check).into());
         parts.push(table(wording::check_headings(variant).into(), rows));
         parts.extend(variant.doubts.iter().map(|doubt| format!("Unsound: {doubt}")));
     }
-    let names = outcome.variants.iter().map(|variant| variant.name.as_str());
-    let rows = wording::side_by_side(outcome)
-        .map(|(label, values)| [vec![label.to_owned()], values].concat());
-    parts.push(table([""].into_iter().chain(names).collect(), rows));
+    let rows = wording::side_by_side(outcome);
+    parts.push(table(rows[0].iter().map(String::as_str).collect(), rows[1..].iter().cloned()));
     parts.push(format!("{}: {}.", outcome.verdict, wording::verdict(outcome.verdict)));
     parts.push(outcome.variants.iter().map(wording::audit).collect::<Vec<_>>().join("\n"));
     format!("\n{}", parts.join("\n\n"))

@@ -6,7 +6,7 @@ use crate::scenario::Bound;
 
 /// Enough digits to tell a value from a bound that it has just missed.
 pub(super) fn value(reading: &Reading) -> String {
-    let Some(value) = reading.value else { return "none".to_owned() };
+    let Some(value) = reading.value else { return "-".to_owned() };
     let decimals = match value.abs() {
         size if size >= 100.0 || size.fract() == 0.0 => 0,
         size if size >= 1.0 && reading.unit != "%" => 1,
@@ -34,17 +34,31 @@ pub(super) fn check_headings(variant: &VariantOutcome) -> [&str; 5] {
     [&variant.name, "measured", "must hold", "result", if has_targets { "target" } else { "" }]
 }
 
-/// The side-by-side table: each figure's label, and its reading in every variant.
-pub(super) fn side_by_side(outcome: &Outcome) -> impl Iterator<Item = (&str, Vec<String>)> {
+/// Whether the variants are too many to stand beside each other.
+pub(super) fn has_many_variants(outcome: &Outcome) -> bool {
+    outcome.variants.len() > 6
+}
+
+/// The side-by-side table, headings first. It has a column for each variant, or a row if they are many.
+pub(super) fn side_by_side(outcome: &Outcome) -> Vec<Vec<String>> {
     let labels = outcome
         .variants
         .iter()
         .take(1)
         .flat_map(|first| &first.figures)
-        .map(|figure| &*figure.label);
-    let readings =
-        |row: usize| outcome.variants.iter().map(|variant| value(&variant.figures[row])).collect();
-    labels.enumerate().map(move |(row, label)| (label, readings(row)))
+        .map(|figure| figure.label.clone());
+    let mut lines: Vec<Vec<_>> = vec![[String::new()].into_iter().chain(labels).collect()];
+    for variant in &outcome.variants {
+        lines.push(
+            [variant.name.clone()].into_iter().chain(variant.figures.iter().map(value)).collect(),
+        );
+    }
+    if has_many_variants(outcome) {
+        return lines;
+    }
+    (0..lines[0].len())
+        .map(|place| lines.iter().map(|line| line[place].clone()).collect())
+        .collect()
 }
 
 pub(super) fn audit(variant: &VariantOutcome) -> String {

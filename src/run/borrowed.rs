@@ -3,7 +3,7 @@
 use anyhow::Context;
 use cascade_service::policy::Mode;
 
-use super::{Recording, Venue, play_variant, progress};
+use super::{Progress, Recording, Venue, play_variant, progress, watch};
 use crate::chain::{Chain, Links};
 use crate::scenario::{Disturbance, Mistakes, Plan, Scenario, Variant};
 
@@ -38,10 +38,15 @@ impl<'a> Borrowed<'a> {
     /// Plays every variant, one after another.
     pub async fn play(&self, scenario: &Scenario) -> anyhow::Result<Vec<Recording>> {
         progress::title(scenario);
+        if self.chain.endpoints.grafana_url.is_some() {
+            // On a stack that has just started, the dashboard would miss the beginning.
+            watch::prometheus_ready(self.chain).await?;
+        }
         let mut recordings = Vec::new();
         for variant in &scenario.variants {
             self.chain.toxiproxy().reset().await?;
-            recordings.push(play_variant(Venue::Borrowed(self.chain), variant).await?);
+            recordings
+                .push(play_variant(Venue::Borrowed(self.chain), variant, Progress::Live).await?);
         }
         Ok(recordings)
     }
@@ -63,6 +68,9 @@ fn unmet_need(chain: &Chain, variant: &Variant) -> Option<String> {
     let process = faults.find(|what| matches!(what, Disturbance::Kill(_) | Disturbance::Freeze(_)));
     let lacks_prometheus = !variant.panels().is_empty() && chain.prometheus().is_none();
     (process.map(ToString::to_string))
+        .or_else(|| {
+            variant.plan.liveness.enabled.then(|| "a liveness probe restarts booking".to_owned())
+        })
         .or_else(|| {
             variant.plan.review(mode).pop().map(|flaw| format!("{} {}", flaw.path, flaw.problem))
         })

@@ -77,6 +77,7 @@ async fn misbehave(
 ) -> anyhow::Result<()> {
     let kinds = [
         ("error", faulty.error_rate > usual.error_rate),
+        ("crawl", faulty.crawl_rate > usual.crawl_rate),
         ("lost_reply", faulty.lost_reply_rate > usual.lost_reply_rate),
         ("delay", faulty.latency_ms > usual.latency_ms),
     ];

@@ -5,6 +5,7 @@ mod borrowed;
 mod clock;
 mod faults;
 mod k6;
+mod probe;
 mod progress;
 mod recording;
 mod watch;
@@ -13,12 +14,16 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use anyhow::Context;
+use cascade_mock_psp::Behaviour;
+use cascade_service::policy::{Policy, Profile};
+use futures_util::future::try_join_all;
 
 pub use self::borrowed::Borrowed;
 use self::k6::K6;
+pub use self::progress::Progress;
 pub use self::recording::{Recording, Request, Sample};
-use crate::audit::{Scope, audit};
-use crate::chain::Chain;
+use crate::audit::{Findings, Scope, Told, audit};
+use crate::chain::{Chain, Service};
 use crate::scenario::{Scenario, Variant};
 use crate::stack::{Blueprint, Ground, Stack};
 use crate::tools::{Tool, locate};
@@ -46,22 +51,32 @@ pub async fn play(scenario: &Scenario, program: &Path) -> anyhow::Result<Vec<Rec
     // Any install happens now, and not between two variants.
     locate(Tool::K6).await?;
     progress::title(scenario);
-    let mut recordings = Vec::new();
-    for variant in &scenario.variants {
+    let play_one = async |variant: &Variant| {
         let (settings, with_prometheus) =
             (variant.plan.environments(), !variant.panels().is_empty());
         let chain_alone = Blueprint::new(program, Ground::throw_away()?);
         let stack = Stack::start(Blueprint { settings, with_prometheus, ..chain_alone }).await?;
-        recordings.push(play_variant(Venue::Own(&stack), variant).await?);
+        let progress = if scenario.at_once == 1 { Progress::Live } else { Progress::Brief };
+        anyhow::Ok((play_variant(Venue::Own(&stack), variant, progress).await?, stack))
+    };
+    let mut recordings = Vec::new();
+    // Stacks start and stop together, so that one's start-up does not disturb another's load.
+    for together in scenario.variants.chunks(scenario.at_once) {
+        let played = try_join_all(together.iter().map(play_one)).await?;
+        recordings.extend(played.into_iter().map(|(recording, _stack)| recording));
     }
     Ok(recordings)
 }
 
 /// Plays one variant and audits it. Whatever makes the run unsound is noted in
 /// the recording's `doubts`.
-pub async fn play_variant(venue: Venue<'_>, variant: &Variant) -> anyhow::Result<Recording> {
+pub async fn play_variant(
+    venue: Venue<'_>,
+    variant: &Variant,
+    progress: Progress,
+) -> anyhow::Result<Recording> {
     let (chain, load) = (venue.chain(), &variant.plan.load);
-    progress::heading(variant);
+    progress.heading(variant);
     variant.plan.apply(chain).await.context("cannot set the variant up")?;
     let recording = RefCell::new(Recording::new(load.seconds));
 
@@ -82,7 +97,8 @@ pub async fn play_variant(venue: Venue<'_>, variant: &Variant) -> anyhow::Result
             ended = load_and_faults => ended,
             never = watch::sample(chain, clock, &recording) => match never {},
             never = calls.follow(&recording) => match never {},
-            never = progress::follow(variant, clock, &recording) => match never {},
+            never = progress.follow(variant, clock, &recording) => match never {},
+            never = probe::follow(venue, variant.plan.liveness, clock, &recording) => match never {},
         };
         calls.finish(&recording).await;
         for (panel, prometheus) in panels.into_iter().zip(prometheus.iter().cycle()) {
@@ -97,15 +113,24 @@ pub async fn play_variant(venue: Venue<'_>, variant: &Variant) -> anyhow::Result
     let mut recording = recording.into_inner();
     recording.check_complete(load);
     if recording.doubts.is_empty() {
-        progress::auditing();
-        let scope = match venue {
-            Venue::Own(_) => Scope::AfterLoad(&recording.told),
-            Venue::Borrowed(_) => Scope::FromOutside(&recording.told),
-        };
-        match audit(chain, scope).await {
+        progress.auditing();
+        match recover_and_audit(venue, &recording.told).await {
             Ok(findings) => recording.audit = Some(findings),
             Err(cause) => recording.doubt(format!("the audit could not be made: {cause:#}")),
         }
     }
     Ok(recording)
+}
+
+/// The audit is about what is left once all trouble is over, so a PSP that was slow or failing for
+/// the whole run is healed first.
+async fn recover_and_audit(venue: Venue<'_>, told: &Told) -> anyhow::Result<Findings> {
+    let chain = venue.chain();
+    chain
+        .configure(Service::Psp, &Behaviour { latency_ms: 0, ..Policy::for_profile(Profile::Fast) })
+        .await?;
+    let Venue::Own(stack) = venue else { return audit(chain, Scope::FromOutside(told)).await };
+    // The liveness probe may have just had it restarted.
+    stack.service(Service::Booking)?.ready(async || chain.is_ready(Service::Booking).await).await?;
+    audit(chain, Scope::AfterLoad(told)).await
 }

@@ -19,28 +19,55 @@ pub(super) fn title(scenario: &Scenario) {
     eprintln!("{BOLD}{}{BOLD:#}\n{}", scenario.title, scenario.summary);
 }
 
-pub(super) fn heading(variant: &Variant) {
-    eprintln!("\n{BOLD}{}{BOLD:#}: {}", variant.name, variant.summary);
-    for fault in &variant.faults {
-        eprintln!("From {} s to {} s, {}.", fault.window.from_s, fault.window.until_s, fault.what);
+/// How much is said about a variant while it runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Progress {
+    Live,
+    /// Only its name, since others are running beside it.
+    Brief,
+}
+
+impl Progress {
+    pub(super) fn heading(self, variant: &Variant) {
+        if self == Self::Brief {
+            return eprintln!(
+                "Playing {BOLD}{}{BOLD:#} for {} s",
+                variant.name, variant.plan.load.seconds
+            );
+        }
+        eprintln!("\n{BOLD}{}{BOLD:#}: {}", variant.name, variant.summary);
+        for fault in &variant.faults {
+            eprintln!(
+                "From {} s to {} s, {}.",
+                fault.window.from_s, fault.window.until_s, fault.what
+            );
+        }
+        eprintln!(
+            "\n  time         slowest map  busy slots{:18}queue  breaker    sold/s  503/s",
+            ""
+        );
     }
-    eprintln!("\n  time         slowest map  busy slots{:18}queue  breaker    sold/s  503/s", "");
-}
 
-pub(super) fn auditing() {
-    eprintln!("Waiting for pending bookings to settle, and auditing.");
-}
+    pub(super) fn auditing(self) {
+        if self == Self::Live {
+            eprintln!("Waiting for pending bookings to settle, and auditing.");
+        }
+    }
 
-pub(super) async fn follow(
-    variant: &Variant,
-    clock: Clock,
-    recording: &RefCell<Recording>,
-) -> Infallible {
-    let mut now_s = 0.0;
-    loop {
-        now_s += EVERY_S;
-        clock.until(now_s).await;
-        eprintln!("{}", line(variant, &recording.borrow(), now_s));
+    pub(super) async fn follow(
+        self,
+        variant: &Variant,
+        clock: Clock,
+        recording: &RefCell<Recording>,
+    ) -> Infallible {
+        let mut now_s = 0.0;
+        loop {
+            now_s += EVERY_S;
+            clock.until(now_s).await;
+            if self == Self::Live {
+                eprintln!("{}", line(variant, &recording.borrow(), now_s));
+            }
+        }
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Recording {
     pub psp_calls: Vec<(f64, Call)>,
     /// The series of each Grafana panel that is measured, by its slug.
     pub panels: BTreeMap<&'static str, Vec<Vec<(f64, f64)>>>,
+    /// When the liveness probe had booking restarted.
+    pub restarts_s: Vec<f64>,
     /// What buyers were told about their bookings.
     pub told: Told,
     /// `None` if the run was unsound.
@@ -78,8 +80,8 @@ impl Recording {
     /// k6 carries on after a script throws, and after it drops an iteration. Either way the load was
     /// lighter than the file says.
     pub(super) fn check_complete(&mut self, load: &Load) {
-        for (stream, rate) in load.rates() {
-            let planned = (rate * load.seconds) as usize;
+        for (stream, rate, seconds) in load.streams() {
+            let planned = (rate * seconds) as usize;
             let made = self.requests.iter().filter(|request| request.stream == stream).count();
             // The last few can fall after the end, on a busy machine.
             let slack = rate as usize / 10;

@@ -13,7 +13,7 @@ use super::clock::Clock;
 use super::{Recording, Sample};
 use crate::chain::{Chain, Prometheus, Service};
 use crate::dashboards::Panel;
-use crate::scenario::SIGNALS;
+use crate::scenario::{READY, SIGNALS, Signal};
 
 /// Often enough to time a breaker to a fifth of a second.
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
@@ -33,12 +33,16 @@ pub(super) async fn sample(
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
             ticks.tick().await;
-            let Ok(metrics) = chain.metrics(service).await else { continue };
-            let at_s = clock.now_s();
+            // One after the other, so that the readiness check's connection is not counted as in use.
+            let (metrics, at_s) = (chain.metrics(service).await.ok(), clock.now_s());
+            let is_healthy = chain.is_alive(service).await && chain.is_ready(service).await;
+            let value = |signal: &Signal| match signal.metric {
+                READY => Some(f64::from(is_healthy)),
+                metric => metrics.as_ref()?.sum(metric, signal.labels),
+            };
+            let signals = SIGNALS.iter().filter(|signal| signal.service == service);
             let readings =
-                SIGNALS.iter().filter(|signal| signal.service == service).filter_map(|signal| {
-                    Some(Sample { signal, at_s, value: metrics.sum(signal.metric, signal.labels)? })
-                });
+                signals.filter_map(|signal| Some(Sample { signal, at_s, value: value(signal)? }));
             recording.borrow_mut().samples.extend(readings);
         }
     };

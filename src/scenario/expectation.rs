@@ -95,27 +95,41 @@ pub(super) struct ExpectationEntry {
     target: Option<f64>,
 }
 
-pub(super) fn figures(
-    entries: Option<&[FigureEntry]>,
-    timeline: &Timeline,
-    proofreader: &mut Proofreader,
-) -> Vec<Figure> {
-    let Some(entries) = entries else {
-        let usual = |(label, measure, during): (&str, &str, &str)| Figure {
+impl Figure {
+    /// Figures from their labels, measures and windows, which must be right.
+    pub(super) fn all_of(rows: &[(&str, &str, &str)], timeline: &Timeline) -> Vec<Self> {
+        let figure = |&(label, measure, during): &(&str, &str, &str)| Self {
             label: label.to_owned(),
-            measure: measure.to_owned().try_into().expect("the usual measures exist"),
+            measure: measure.to_owned().try_into().expect("our own measures exist"),
             window: timeline.window(Some(&During::Name(during.to_owned()))).ok(),
         };
-        return USUAL_FIGURES.map(usual).into();
+        rows.iter().map(figure).collect()
+    }
+}
+
+pub(super) fn figures(entries: Option<&[FigureEntry]>, timeline: &Timeline) -> Vec<Figure> {
+    let Some(entries) = entries else { return Figure::all_of(&USUAL_FIGURES, timeline) };
+    let figure = |entry: &FigureEntry| Figure {
+        label: entry.label.clone(),
+        measure: entry.measure.clone(),
+        window: timeline.window(entry.during.as_ref()).ok(),
     };
-    let figure = |(index, entry): (usize, &FigureEntry)| {
-        let window = timeline.window(entry.during.as_ref());
-        if let (Err(problem), false) = (&window, timeline.faults.is_empty()) {
+    entries.iter().map(figure).collect()
+}
+
+/// A figure may apply to only some variants, but not to none.
+pub(super) fn check_figures(
+    entries: Option<&[FigureEntry]>,
+    timelines: &[Timeline],
+    proofreader: &mut Proofreader,
+) {
+    for (index, entry) in entries.unwrap_or_default().iter().enumerate() {
+        let mut windows = timelines.iter().map(|timeline| timeline.window(entry.during.as_ref()));
+        if let Some(Err(problem)) = windows.next().filter(|_| windows.all(|window| window.is_err()))
+        {
             proofreader.note(&format!("figure.{index}.during"), problem);
         }
-        Figure { label: entry.label.clone(), measure: entry.measure.clone(), window: window.ok() }
-    };
-    entries.iter().enumerate().map(figure).collect()
+    }
 }
 
 pub(super) fn read(

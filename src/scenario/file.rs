@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use cascade_service::policy::{self, Mode, Profile};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toml::Table;
 
@@ -13,7 +13,7 @@ use super::expectation::{self, ExpectationEntry, FigureEntry};
 use super::fault::{self, FaultEntry};
 use super::mistakes::{Mistakes, Proofreader};
 use super::window::Timeline;
-use super::{Plan, Protection, Scenario, Variant};
+use super::{Override, Plan, Protection, Scenario, Variant};
 
 const MOST_VARIANTS: usize = 32;
 
@@ -26,16 +26,41 @@ struct File {
     #[serde(default)]
     order: u32,
     #[serde(default)]
+    core: bool,
+    charts: Option<Vec<ChartName>>,
+    #[serde(default)]
     profile: Profile,
     load: Option<Table>,
     booking: Option<Table>,
     payment: Option<Table>,
     psp: Option<Table>,
+    liveness: Option<Table>,
     #[serde(default)]
     fault: Vec<FaultEntry>,
     figure: Option<Vec<FigureEntry>>,
     variant: Vec<VariantEntry>,
+    #[serde(skip)]
+    overrides: Vec<Override>,
 }
+
+/// A chart that a report can have.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChartName {
+    Latency,
+    Successes,
+    Slots,
+    Breaker,
+    Bulkhead,
+    Retries,
+    Pending,
+    PspQueue,
+}
+
+const USUAL_CHARTS: [ChartName; 6] = {
+    use ChartName::*;
+    [Latency, Successes, Slots, Breaker, Bulkhead, Retries]
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,14 +74,17 @@ struct VariantEntry {
     booking: Option<Table>,
     payment: Option<Table>,
     psp: Option<Table>,
+    liveness: Option<Table>,
     fault: Option<Vec<FaultEntry>>,
     expect: Vec<ExpectationEntry>,
 }
 
-pub(super) fn parse(path: &Path, text: &str) -> Result<Scenario, Mistakes> {
+pub(super) fn parse(path: &Path, text: &str, overrides: &[Override]) -> Result<Scenario, Mistakes> {
     let mut proofreader = Proofreader::new(path, text);
     let file = toml::from_str::<File>(text).map_err(|error| proofreader.note_unreadable(&error));
-    let scenario = file.ok().map(|file| file.scenario(path, &mut proofreader));
+    let scenario = file.ok().map(|file| {
+        File { overrides: overrides.to_vec(), ..file }.scenario(path, &mut proofreader)
+    });
     proofreader.finish(scenario)
 }
 
@@ -82,8 +110,24 @@ impl File {
             }
             variants.push(variant);
         }
+        expectation::check_figures(
+            self.figure.as_deref(),
+            &variants.iter().map(Variant::timeline).collect::<Vec<_>>(),
+            proofreader,
+        );
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Scenario { name, title: self.title, summary: self.summary, order: self.order, variants }
+        let Self { title, summary, order, core, charts, .. } = self;
+        Scenario {
+            name,
+            title,
+            summary,
+            order,
+            core,
+            lesson: None,
+            charts: charts.unwrap_or(USUAL_CHARTS.into()),
+            at_once: 1,
+            variants,
+        }
     }
 
     fn variant(&self, at: &str, entry: &VariantEntry, proofreader: &mut Proofreader) -> Variant {
@@ -94,7 +138,7 @@ impl File {
         Variant {
             name: entry.name.clone(),
             summary: entry.summary.clone(),
-            figures: expectation::figures(self.figure.as_deref(), &timeline, proofreader),
+            figures: expectation::figures(self.figure.as_deref(), &timeline),
             expectations: expectation::read(
                 &format!("{at}.expect"),
                 &entry.expect,
@@ -112,12 +156,14 @@ impl File {
             plan.keep_only(protections);
         }
         let layers = [
-            (String::new(), [&self.load, &self.booking, &self.payment, &self.psp]),
-            (format!("{at}."), [&entry.load, &entry.booking, &entry.payment, &entry.psp]),
+            (String::new(), [&self.load, &self.booking, &self.payment, &self.psp, &self.liveness]),
+            (
+                format!("{at}."),
+                [&entry.load, &entry.booking, &entry.payment, &entry.psp, &entry.liveness],
+            ),
         ];
-        for (prefix, [load, booking, payment, psp]) in layers {
-            let changes =
-                json!({ "load": load, "booking": booking, "payment": payment, "psp": psp });
+        for (prefix, [load, booking, payment, psp, liveness]) in layers {
+            let changes = json!({ "load": load, "booking": booking, "payment": payment, "psp": psp, "liveness": liveness });
             for (path, value) in
                 policy::fields(&changes).into_iter().filter(|(_, value)| !value.is_null())
             {
@@ -126,8 +172,17 @@ impl File {
                 }
             }
         }
+        for Override { path, value } in &self.overrides {
+            if let Err(flaw) = policy::set(&mut plan, path, value.clone()) {
+                proofreader.note("", format!("--set {flaw}"));
+            }
+        }
         for flaw in plan.review(Mode::ThrowAway) {
-            proofreader.note(&origin(at, &flaw.path, proofreader), flaw);
+            if self.overrides.iter().any(|set| set.path == flaw.path) {
+                proofreader.note("", format!("--set {flaw}"));
+            } else {
+                proofreader.note(&origin(at, &flaw.path, proofreader), flaw);
+            }
         }
         plan
     }

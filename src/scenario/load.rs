@@ -17,9 +17,14 @@ const MOST_BOOKINGS: u32 = 200_000;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Load {
     pub seconds: u32,
-    pub browses_per_s: u32,
-    pub holds_per_s: u32,
-    pub confirms_per_s: u32,
+    pub browses_per_s: f64,
+    pub holds_per_s: f64,
+    pub confirms_per_s: f64,
+    /// When the first confirm is sent.
+    pub confirms_from_s: u32,
+    /// A buyer who has not got a seat comes back once, this long after the answer, with a good card and
+    /// a new key. 0 is never.
+    pub come_back_ms: u32,
     /// How long a buyer waits for an answer. It is also sent as `X-Deadline-Ms`.
     pub patience_ms: u32,
     /// Every nth confirm pays with a card that is declined. 0 is none.
@@ -36,9 +41,11 @@ impl Default for Load {
     fn default() -> Self {
         Self {
             seconds: 30,
-            browses_per_s: 100,
-            holds_per_s: 20,
-            confirms_per_s: 50,
+            browses_per_s: 100.0,
+            holds_per_s: 20.0,
+            confirms_per_s: 50.0,
+            confirms_from_s: 0,
+            come_back_ms: 0,
             patience_ms: 10_000,
             declined_every: 0,
             keyless_every: 0,
@@ -49,12 +56,14 @@ impl Default for Load {
 }
 
 impl Load {
-    /// The streams that have a rate, with that rate.
-    pub fn rates(&self) -> [(Stream, u32); 3] {
+    /// Each stream that has a rate, with that rate and the seconds for which it runs.
+    pub fn streams(&self) -> [(Stream, f64, f64); 3] {
+        let (all, later) =
+            (self.seconds.into(), self.seconds.saturating_sub(self.confirms_from_s).into());
         [
-            (Stream::Browse, self.browses_per_s),
-            (Stream::Hold, self.holds_per_s),
-            (Stream::Confirm, self.confirms_per_s),
+            (Stream::Browse, self.browses_per_s, all),
+            (Stream::Hold, self.holds_per_s, all),
+            (Stream::Confirm, self.confirms_per_s, later),
         ]
     }
 
@@ -62,14 +71,18 @@ impl Load {
         let mut review = Review::new(Mode::ThrowAway);
         review.within("seconds", self.seconds, 1..=1_800);
         review.within("patience_ms", self.patience_ms, 100..=120_000);
-        review.within("browses_per_s", self.browses_per_s, 0..=5_000);
-        review.within("holds_per_s", self.holds_per_s, 0..=5_000);
-        review.within("confirms_per_s", self.confirms_per_s, 0..=5_000);
+        review.within("browses_per_s", self.browses_per_s, 0.0..=5_000.0);
+        review.within("holds_per_s", self.holds_per_s, 0.0..=5_000.0);
+        review.within("confirms_per_s", self.confirms_per_s, 0.0..=5_000.0);
         review.within("users", self.users, 0..=MOST_USERS / 3);
 
-        let per_s: u64 = self.rates().iter().map(|&(_, rate)| u64::from(rate)).sum();
-        let open = per_s.saturating_mul(self.patience_ms.into()) / 1_000;
-        if per_s == 0 {
+        review.within("confirms_from_s", self.confirms_from_s, 0..=self.seconds.saturating_sub(1));
+        review.within("come_back_ms", self.come_back_ms, 0..=60_000);
+
+        let per_s: f64 = self.streams().iter().map(|(_, rate, _)| rate).sum();
+        let open =
+            (per_s * (f64::from(self.patience_ms) + f64::from(self.come_back_ms)) / 1e3).round();
+        if per_s < 0.01 {
             review.refuse("confirms_per_s", "every rate is 0, so there is no load");
         } else if self.users == 0 && open > MOST_USERS.into() {
             let problem = format!(
@@ -77,7 +90,7 @@ impl Load {
             );
             review.refuse("patience_ms", problem);
         }
-        if self.confirms_per_s.saturating_mul(self.seconds) > MOST_BOOKINGS {
+        if self.confirms_per_s * f64::from(self.seconds) > MOST_BOOKINGS.into() {
             review.refuse(
                 "confirms_per_s",
                 format!("a run can make at most {MOST_BOOKINGS} confirms"),

@@ -3,6 +3,7 @@
 use cascade_service::policy::did_you_mean;
 use serde::{Deserialize, Serialize};
 
+use super::{SIGNALS, Signal};
 use crate::audit::Invariant;
 use crate::chain::Service;
 use crate::dashboards::{PANELS, Panel};
@@ -23,6 +24,12 @@ pub enum Measure {
     SecondsToClose,
     /// The buyers for whom the audit found an invariant broken.
     Audit(Invariant),
+    /// The charges in the ledger that took money.
+    Charges,
+    /// Those of them whose booking is not confirmed.
+    ChargesWithoutASeat,
+    /// How often the liveness probe had booking restarted.
+    Restarts,
     /// How far the queries of a Grafana panel moved.
     Panel(&'static Panel),
 }
@@ -36,6 +43,8 @@ pub enum Stream {
     Confirm,
     /// After some confirms that met an open breaker: is the booking pending, and its seat taken?
     Recheck,
+    /// The second confirm of a buyer who has come back.
+    Comeback,
 }
 
 /// Which of a stream's requests count.
@@ -76,6 +85,11 @@ pub enum SignalStat {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AttemptStat {
+    Count,
+    /// The most retries that arrived within any 50 ms.
+    PeakRetries,
+    /// Attempts that were answered 200 after their caller had stopped waiting.
+    PaidTooLate,
     /// The most attempts that one confirm made.
     Most,
     Retries,
@@ -89,47 +103,6 @@ pub enum AttemptStat {
     /// Charges that reached the PSP, for each confirm that reached payment.
     PspCallsPerConfirm,
 }
-
-/// A metric that is sampled during a run.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Signal {
-    pub service: Service,
-    pub name: &'static str,
-    pub metric: &'static str,
-    pub labels: &'static [(&'static str, &'static str)],
-}
-
-const fn signal(
-    service: Service,
-    name: &'static str,
-    metric: &'static str,
-    labels: &'static [(&'static str, &'static str)],
-) -> Signal {
-    Signal { service, name, metric, labels }
-}
-
-const TO_PAYMENT: (&str, &str) = ("name", "payment");
-const TO_PSP: (&str, &str) = ("name", "psp");
-const TRANSITIONS: &str = "circuit_breaker_transitions_total";
-
-/// Every signal. A new line here can be used in any scenario.
-pub static SIGNALS: &[Signal] = &[
-    signal(Service::Booking, "busy_slots", "http_slots_busy", &[]),
-    signal(Service::Booking, "queue", "http_queue_length", &[]),
-    signal(Service::Booking, "connections", "db_pool_in_use", &[]),
-    signal(Service::Booking, "breaker", "circuit_breaker_state", &[TO_PAYMENT]),
-    signal(Service::Booking, "openings", TRANSITIONS, &[TO_PAYMENT, ("to", "open")]),
-    signal(Service::Booking, "half_openings", TRANSITIONS, &[TO_PAYMENT, ("to", "half_open")]),
-    signal(Service::Booking, "calls_in_flight", "bulkhead_in_flight", &[TO_PAYMENT]),
-    signal(Service::Booking, "retries", "retries_total", &[TO_PAYMENT]),
-    signal(Service::Booking, "pending", "bookings_pending", &[]),
-    signal(Service::Booking, "oldest_pending_s", "bookings_pending_oldest_seconds", &[]),
-    signal(Service::Payment, "busy_slots", "http_slots_busy", &[]),
-    signal(Service::Payment, "breaker", "circuit_breaker_state", &[TO_PSP]),
-    signal(Service::Payment, "calls_in_flight", "bulkhead_in_flight", &[TO_PSP]),
-    signal(Service::Psp, "busy_slots", "http_slots_busy", &[]),
-    signal(Service::Psp, "queue", "http_queue_length", &[]),
-];
 
 /// The problem codes that a measure can name. `no_answer` is a timeout or a broken connection.
 const CODES: [&str; 11] = [
@@ -197,6 +170,9 @@ impl Measure {
     fn of_attempts(stat: &str) -> Result<Self, String> {
         use AttemptStat::*;
         let stats = [
+            ("count", Count),
+            ("peak_retries", PeakRetries),
+            ("paid_too_late", PaidTooLate),
             ("most", Most),
             ("retries", Retries),
             ("wait_spread_ms", WaitSpread),
@@ -219,6 +195,7 @@ enum Subject {
     Breaker,
     Audit,
     Panel,
+    Liveness,
 }
 
 impl TryFrom<String> for Measure {
@@ -231,11 +208,13 @@ impl TryFrom<String> for Measure {
             ("hold", requests(Stream::Hold)),
             ("confirm", requests(Stream::Confirm)),
             ("recheck", requests(Stream::Recheck)),
+            ("comeback", requests(Stream::Comeback)),
             ("requests", Subject::Requests(None)),
             ("attempts", Subject::Attempts),
             ("breaker", Subject::Breaker),
             ("audit", Subject::Audit),
             ("panel", Subject::Panel),
+            ("liveness", Subject::Liveness),
         ];
         let services = Service::ALL.map(|service| (service.name(), Subject::Service(service)));
         let parts: Vec<_> = name.split('.').collect();
@@ -249,7 +228,20 @@ impl TryFrom<String> for Measure {
             (Subject::Panel, [panel, "swing"]) => {
                 pick(panel, PANELS.iter().map(|panel| (&*panel.slug, panel))).map(Self::Panel)
             }
-            (Subject::Audit, [invariant]) => pick(invariant, Invariant::ALL).map(Self::Audit),
+            (Subject::Audit, [what]) => {
+                let totals = [
+                    ("charges", Self::Charges),
+                    ("charges_without_a_seat", Self::ChargesWithoutASeat),
+                ];
+                pick(
+                    what,
+                    Invariant::ALL
+                        .map(|(name, invariant)| (name, Self::Audit(invariant)))
+                        .into_iter()
+                        .chain(totals),
+                )
+            }
+            (Subject::Liveness, [what]) => pick(what, [("restarts", Self::Restarts)]),
             (Subject::Breaker, [stat]) => {
                 pick(stat, [("opened_s", Self::SecondsToOpen), ("closed_s", Self::SecondsToClose)])
             }

@@ -1,13 +1,16 @@
 //! A scenario is one TOML file: a load, a timeline of faults, the variants to compare, and what each
 //! is expected to show. `docs/scenarios.md` describes the format.
 
+mod changes;
 mod expectation;
 mod fault;
 mod file;
+mod liveness;
 mod load;
 mod measure;
 mod mistakes;
 mod plan;
+mod signals;
 mod window;
 
 use std::fs::File;
@@ -17,18 +20,22 @@ use std::path::Path;
 use cascade_service::policy::did_you_mean;
 use include_dir::{Dir, include_dir};
 
+pub use self::changes::Override;
 pub use self::expectation::{Bound, Expectation, Figure};
 pub use self::fault::{Disturbance, Fault};
+pub use self::file::ChartName;
+pub use self::liveness::Liveness;
 pub use self::load::Load;
-pub use self::measure::{
-    AttemptStat, Measure, Outcome, RequestStat, SIGNALS, Signal, SignalStat, Stream,
-};
+pub use self::measure::{AttemptStat, Measure, Outcome, RequestStat, SignalStat, Stream};
 pub use self::mistakes::Mistakes;
 pub use self::plan::{Plan, Protection};
+pub use self::signals::{READY, SIGNALS, Signal};
+use self::window::Timeline;
 pub use self::window::Window;
 use crate::dashboards::Panel;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+static LESSONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs/lessons");
 
 /// A long scenario is a few kilobytes.
 const MOST_BYTES: u64 = 256 * 1024;
@@ -42,6 +49,14 @@ pub struct Scenario {
     pub summary: String,
     /// Its place in `cascade list`.
     pub order: u32,
+    /// Whether it is in the core of the course.
+    pub core: bool,
+    /// In Markdown. Only the built-in scenarios have one.
+    pub lesson: Option<&'static str>,
+    /// The charts of its report.
+    pub charts: Vec<ChartName>,
+    /// How many variants are played at the same time.
+    pub at_once: usize,
     pub variants: Vec<Variant>,
 }
 
@@ -59,6 +74,10 @@ pub struct Variant {
 }
 
 impl Variant {
+    fn timeline(&self) -> Timeline<'_> {
+        Timeline { faults: &self.faults, seconds: self.plan.load.seconds }
+    }
+
     /// The Grafana panels that it measures. Only with some does it need Prometheus.
     pub fn panels(&self) -> Vec<&'static Panel> {
         let figures = self.figures.iter().map(|figure| &figure.measure);
@@ -74,7 +93,7 @@ impl Variant {
 impl Scenario {
     /// Reads a scenario from the text of the file at `path`.
     pub fn parse(path: &Path, text: &str) -> Result<Self, Mistakes> {
-        file::parse(path, text)
+        file::parse(path, text, &[])
     }
 
     /// How long its load runs, all variants together.
@@ -85,24 +104,23 @@ impl Scenario {
 
 /// The scenarios in the binary, in the order of the course.
 pub fn built_in() -> Result<Vec<Scenario>, Mistakes> {
-    let parse = |file: &include_dir::File| {
-        Scenario::parse(file.path(), &String::from_utf8_lossy(file.contents()))
-    };
-    let mut scenarios = BUILT_IN.files().map(parse).collect::<Result<Vec<_>, _>>()?;
+    let mut scenarios =
+        BUILT_IN.files().map(|file| parse_built_in(file, &[])).collect::<Result<Vec<_>, _>>()?;
     scenarios.sort_by_key(|scenario| scenario.order);
     Ok(scenarios)
 }
 
 /// The built-in scenario with this name, or else the one in the file with this path.
-pub fn load(name_or_file: &str) -> Result<Scenario, Mistakes> {
-    let mut built_in = built_in()?;
-    if let Some(place) = built_in.iter().position(|scenario| scenario.name == name_or_file) {
-        return Ok(built_in.swap_remove(place));
+pub fn load(name_or_file: &str, overrides: &[Override]) -> Result<Scenario, Mistakes> {
+    if let Some(file) = BUILT_IN.get_file(format!("{name_or_file}.toml")) {
+        return parse_built_in(file, overrides);
     }
     let path = Path::new(name_or_file);
     if !path.exists() {
-        let hint =
-            did_you_mean(name_or_file, built_in.iter().map(|scenario| scenario.name.as_str()));
+        let hint = did_you_mean(
+            name_or_file,
+            BUILT_IN.files().filter_map(|file| file.path().file_stem()?.to_str()),
+        );
         return Err(Mistakes::of_file(
             path,
             format!("is not a file, nor a name in `cascade list`{hint}"),
@@ -113,7 +131,17 @@ pub fn load(name_or_file: &str) -> Result<Scenario, Mistakes> {
         Ok(length) if length as u64 > MOST_BYTES => {
             Err(Mistakes::of_file(path, "is larger than 256 KiB"))
         }
-        Ok(_) => Scenario::parse(path, &text),
+        Ok(_) => file::parse(path, &text, overrides),
         Err(cause) => Err(Mistakes::of_file(path, format!("cannot be read: {cause}"))),
     }
+}
+
+fn parse_built_in(file: &include_dir::File, overrides: &[Override]) -> Result<Scenario, Mistakes> {
+    let lesson = LESSONS
+        .get_file(file.path().with_extension("md"))
+        .and_then(include_dir::File::contents_utf8);
+    Ok(Scenario {
+        lesson,
+        ..file::parse(file.path(), file.contents_utf8().unwrap_or_default(), overrides)?
+    })
 }

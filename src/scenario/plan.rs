@@ -7,7 +7,7 @@ use cascade_service::policy::{self, Flaw, Mode, Policy, Profile};
 use cascade_service::settings::variable_for;
 use serde::{Deserialize, Serialize};
 
-use super::Load;
+use super::{Liveness, Load};
 use crate::chain::{Chain, PerService, Service};
 use crate::stack::Environment;
 
@@ -19,6 +19,7 @@ pub struct Plan {
     pub payment: cascade_payment::Policy,
     /// How the PSP behaves when no fault says otherwise.
     pub psp: Behaviour,
+    pub liveness: Liveness,
 }
 
 /// A protection that a variant can have or lack. It is on or off in booking and payment together.
@@ -60,6 +61,7 @@ impl Plan {
     pub fn new(profile: Profile) -> Self {
         Self {
             load: Load::default(),
+            liveness: Liveness::default(),
             booking: Policy::for_profile(profile),
             payment: Policy::for_profile(profile),
             psp: Policy::for_profile(profile),
@@ -73,7 +75,7 @@ impl Plan {
             chain.policy(Service::Payment),
             chain.policy(Service::Psp)
         )?;
-        Ok(Self { load: Load::default(), booking, payment, psp })
+        Ok(Self { booking, payment, psp, ..Self::new(Profile::Fast) })
     }
 
     /// Gives a running chain these settings.
@@ -134,6 +136,7 @@ impl Plan {
     pub fn review(&self, mode: Mode) -> Vec<Flaw> {
         let sections = [
             ("load", self.load.review()),
+            ("liveness", self.liveness.review()),
             ("booking", policy::review(&self.booking, mode)),
             ("payment", policy::review(&self.payment, mode)),
             ("psp", policy::review(&self.psp, mode)),

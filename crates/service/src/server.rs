@@ -40,6 +40,11 @@ pub trait Service: Send + Sync + 'static {
     /// Puts a new policy into effect. It has passed its review.
     fn reconfigure(&self, policy: &Self::Policy);
 
+    /// What `/healthz` says. The right answer is always yes: a process that can answer is alive.
+    fn is_alive(&self) -> bool {
+        true
+    }
+
     /// Adds its own metrics.
     fn measure(&self, scrape: &mut Scrape);
 }

@@ -3,15 +3,18 @@
 //! Each is a mistake that real systems have made. They are all in this one wrapper around the
 //! gateway, so the rest of booking does not know of them, and they are off unless the lab asks.
 
+use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
-use cascade_resilience::{Deadline, Failure};
+use cascade_resilience::{Deadline, Failure, Keyed, Retrier, millis};
 use cascade_service::http::Context;
 use cascade_service::metrics::Scrape;
 use cascade_service::policy::Review;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::Policy;
 use crate::gateway::{PaymentGateway, Retries};
@@ -22,13 +25,26 @@ use crate::store::Store;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mistakes {
+    /// Makes each retry a new payment, so that nobody can tell that it is a repeat.
+    pub fresh_id_per_attempt: bool,
+    /// Takes a timeout to mean that nothing was charged, and frees the seats.
+    pub timeout_means_failed: bool,
     /// Records an outcome on any pending booking, without asking which payment it is waiting for.
     pub guard_by_status_alone: bool,
+    /// Fails `/healthz` while calls to payment fail.
+    pub liveness_checks_payment: bool,
+    /// The first reconciler to learn how a payment ended stands still for this long before it
+    /// commits, as a replica does in a long garbage collection. This one is bad luck, not a mistake.
+    pub pause_before_commit_ms: u32,
 }
 
 impl Mistakes {
     pub(crate) fn review(&self, review: &mut Review) {
+        review.corrupts_money("mistakes.fresh_id_per_attempt", self.fresh_id_per_attempt);
+        review.corrupts_money("mistakes.timeout_means_failed", self.timeout_means_failed);
         review.corrupts_money("mistakes.guard_by_status_alone", self.guard_by_status_alone);
+        review.protection("mistakes.liveness_checks_payment", !self.liveness_checks_payment);
+        review.protection("mistakes.pause_before_commit_ms", self.pause_before_commit_ms == 0);
     }
 }
 
@@ -37,12 +53,57 @@ pub struct Mistaken {
     gateway: Arc<dyn PaymentGateway>,
     store: Store,
     mistakes: Mutex<Mistakes>,
+    retrier: Retrier,
+    paused: Mutex<HashSet<Uuid>>,
+    last_charge_failed: AtomicBool,
 }
 
 impl Mistaken {
     /// Wraps `gateway`.
-    pub fn new(gateway: Arc<dyn PaymentGateway>, store: Store, mistakes: Mistakes) -> Self {
-        Self { gateway, store, mistakes: Mutex::new(mistakes) }
+    pub fn new(gateway: Arc<dyn PaymentGateway>, store: Store, policy: &Policy) -> Self {
+        let (mistakes, retrier) =
+            (policy.mistakes.into(), Retrier::new("payment", policy.retry, policy.budget));
+        Self {
+            gateway,
+            store,
+            mistakes,
+            retrier,
+            paused: Mutex::default(),
+            last_charge_failed: false.into(),
+        }
+    }
+
+    /// What `/healthz` says.
+    pub(crate) fn is_alive(&self) -> bool {
+        !(self.mistakes.lock().liveness_checks_payment && self.last_charge_failed.load(Relaxed))
+    }
+
+    async fn charge_under_fresh_ids(
+        &self,
+        context: &Context,
+        charge: &Charge,
+    ) -> Result<Settlement, Failure> {
+        let is_retry = AtomicBool::new(false);
+        let attempt = async |_| {
+            let id = if is_retry.swap(true, Relaxed) { Uuid::new_v4() } else { charge.id };
+            self.gateway.charge(context, &Charge { id, ..charge.clone() }, Retries::Forbidden).await
+        };
+        // The type asks for a key, and is given an empty one. No type can stop a lie.
+        self.retrier.run(&Keyed { key: (), request: () }, context.deadline, attempt).await
+    }
+
+    async fn roll_back(&self, payment: OpenPayment) -> Settlement {
+        let _ = self.store.settle(payment, Settlement::Declined).await;
+        let _ = self.store.end_hold(Deadline::NEVER, payment.booking_id).await;
+        Settlement::Declined
+    }
+
+    async fn pause(&self, payment: OpenPayment) {
+        let pause_ms = self.mistakes.lock().pause_before_commit_ms;
+        if pause_ms > 0 && self.paused.lock().insert(payment.id) {
+            tokio::time::sleep(millis(pause_ms)).await;
+            self.paused.lock().remove(&payment.id);
+        }
     }
 
     /// What happens between payment's answer and booking's own, guarded, record of it.
@@ -50,7 +111,7 @@ impl Mistaken {
         let mistakes = *self.mistakes.lock();
         if mistakes.guard_by_status_alone
             && let Ok(Some(booking)) = self.store.booking(Deadline::NEVER, payment.booking_id).await
-            && let Some(whichever) = booking.payment_id
+            && let Some(whichever) = booking.payment_id.filter(|&id| id != payment.id)
         {
             let _ = self.store.settle(OpenPayment { id: whichever, ..payment }, how).await;
         }
@@ -66,8 +127,19 @@ impl PaymentGateway for Mistaken {
         charge: &Charge,
         retries: Retries,
     ) -> Result<Settlement, Failure> {
-        let how = self.gateway.charge(context, charge, retries).await?;
-        Ok(self.on_answer(charge.payment(), how).await)
+        let mistakes = *self.mistakes.lock();
+        let answer = if mistakes.fresh_id_per_attempt {
+            self.charge_under_fresh_ids(context, charge).await
+        } else {
+            self.gateway.charge(context, charge, retries).await
+        };
+        self.last_charge_failed.store(answer.is_err(), Relaxed);
+        match answer {
+            Err(Failure::TimedOut) if mistakes.timeout_means_failed => {
+                Ok(self.roll_back(charge.payment()).await)
+            }
+            answer => Ok(self.on_answer(charge.payment(), answer?).await),
+        }
     }
 
     async fn status(
@@ -75,19 +147,23 @@ impl PaymentGateway for Mistaken {
         context: &Context,
         payment: OpenPayment,
     ) -> Result<PaymentStatus, Failure> {
-        Ok(match self.gateway.status(context, payment).await? {
-            PaymentStatus::Ended(how) => PaymentStatus::Ended(self.on_answer(payment, how).await),
-            other => other,
-        })
+        let status = self.gateway.status(context, payment).await?;
+        if let PaymentStatus::Ended(how) = status {
+            self.pause(payment).await;
+            self.on_answer(payment, how).await;
+        }
+        Ok(status)
     }
 
     async fn cancel(&self, context: &Context, payment: OpenPayment) -> Result<Settlement, Failure> {
         let how = self.gateway.cancel(context, payment).await?;
+        self.pause(payment).await;
         Ok(self.on_answer(payment, how).await)
     }
 
     fn reconfigure(&self, policy: &Policy) {
         *self.mistakes.lock() = policy.mistakes;
+        self.retrier.reconfigure(policy.retry, policy.budget);
         self.gateway.reconfigure(policy);
     }
 

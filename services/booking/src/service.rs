@@ -21,7 +21,7 @@ pub(crate) struct BookingService {
     pub(crate) seat_maps: SeatMaps,
     pub(crate) checkout: Checkout,
     pub(crate) reconciler: Arc<Reconciler>,
-    gateway: Arc<dyn PaymentGateway>,
+    gateway: Arc<Mistaken>,
 }
 
 impl BookingService {
@@ -32,7 +32,7 @@ impl BookingService {
     ) -> Self {
         let store = Store::new(platform.database.clone());
         let background_store = Store::new(platform.background_database.clone());
-        let gateway = Arc::new(Mistaken::new(gateway, store.clone(), policy.mistakes));
+        let gateway = Arc::new(Mistaken::new(gateway, store.clone(), &policy));
         Self {
             reconciler: Arc::new(Reconciler::new(
                 background_store,
@@ -62,6 +62,10 @@ impl Service for BookingService {
         self.checkout.reconfigure(*policy);
         self.reconciler.reconfigure(policy.reconciler);
         self.gateway.reconfigure(policy);
+    }
+
+    fn is_alive(&self) -> bool {
+        self.gateway.is_alive()
     }
 
     fn measure(&self, scrape: &mut Scrape) {

@@ -4,6 +4,7 @@
 //! Start with `payments.rs`, which has its operations. `psp.rs` is the protected call.
 
 mod api;
+mod mistakes;
 mod model;
 mod payments;
 mod policy;
@@ -18,6 +19,7 @@ use cascade_service::client::Client;
 use cascade_service::settings::{Env, Settings};
 use cascade_service::{Platform, server, sweep};
 
+use crate::mistakes::Mistaken;
 use crate::payments::Payments;
 pub use crate::policy::Policy;
 use crate::psp::Psp;
@@ -42,7 +44,10 @@ pub fn serve() -> ExitCode {
 
         let platform = Platform::open(&settings, store::MIGRATIONS).await?;
         let psp = Psp::new(Client::new(&psp_url, Some(&psp_key))?, &settings.policy);
-        let payments = Payments { store: Store(platform.database.clone()), psp };
+        let payments = Payments {
+            store: Store(platform.database.clone()),
+            psp: Mistaken::new(psp, &settings.policy),
+        };
         let service = Arc::new(PaymentService::new(payments, api_key, webhook_secret));
         let store = Store(platform.background_database.clone());
         let background = sweep::forever("remove old keys", sweep::KEY_SWEEP_PAUSE, async |batch| {

@@ -10,13 +10,15 @@ use cascade_service::http::Context;
 use cascade_service::values::Currency;
 use uuid::Uuid;
 
+use crate::mistakes::Mistaken;
 use crate::model::{NewPayment, Payment, Status};
-use crate::psp::{Psp, PspCharge};
+use crate::psp::PspCharge;
 use crate::store::Store;
 
 pub(crate) struct Payments {
     pub(crate) store: Store,
-    pub(crate) psp: Psp,
+    /// The client in `psp.rs`, in a wrapper that only an experiment brings to life.
+    pub(crate) psp: Mistaken,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -4,6 +4,8 @@ use cascade_resilience::{BreakerPolicy, BulkheadPolicy, LanePolicy, SlotsPolicy,
 use cascade_service::policy::{self, Capacity, DeadlinePolicy, PoolPolicy, Profile, Review};
 use serde::{Deserialize, Serialize};
 
+use crate::mistakes::Mistakes;
+
 /// Everything about payment that an experiment may change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,6 +19,7 @@ pub struct Policy {
     /// The lane for the calls of booking's reconciler. They may take seconds, and in the buyers' lane
     /// they would use up its half-open probes.
     pub reconciler: LanePolicy,
+    pub mistakes: Mistakes,
 }
 
 impl Policy {
@@ -39,6 +42,7 @@ impl policy::Policy for Policy {
             timeout,
             slots: SlotsPolicy { limit: 1_000, ..Default::default() },
             pool: PoolPolicy::default(),
+            mistakes: Mistakes::default(),
             // It reopens sooner than booking's breaker, so that booking's probes find it ready.
             breaker: BreakerPolicy { slow_ms, open_ms: 2_000, ..Default::default() },
             // Above booking's limit, so that booking refuses first, which costs less.
@@ -59,6 +63,7 @@ impl policy::Policy for Policy {
         review.capacity(self.capacity());
         review.lane("", self.lane());
         review.lane("reconciler.", self.reconciler);
+        review.protection("mistakes.retries_too", !self.mistakes.retries_too);
         let (attempt, limit) = (self.timeout.attempt_ms, self.deadline.limit_ms);
         if self.deadline.enabled && self.timeout.enabled && attempt >= limit {
             let sum =

@@ -165,7 +165,7 @@ async fn it_raises_no_false_alarm_while_seats_change_hands() {
     };
     tokio::select! {
         _ = join_all((1..=4).map(trade)) => unreachable!("they trade until they are dropped"),
-        last = audits => assert!(last.charges > 20 && last.not_checked.contains_key(&Invariant::BrokenPromises), "{last}"),
+        last = audits => assert!(last.totals.charges > 20 && last.not_checked.contains_key(&Invariant::BrokenPromises), "{last}"),
     }
 }
 

@@ -66,7 +66,7 @@ fn flawless() -> Recording {
 }
 
 fn failing(recording: Recording) -> Vec<String> {
-    let outcome = Outcome::of(&scenario::load("milestone").unwrap(), &[recording]);
+    let outcome = Outcome::of(&scenario::load("milestone", &[]).unwrap(), &[recording]);
     outcome.variants[0]
         .checks
         .iter()

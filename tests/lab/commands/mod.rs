@@ -4,6 +4,7 @@ mod attach;
 mod audit;
 mod console;
 mod judging;
+mod manual;
 mod scenario_files;
 mod scenario_runs;
 mod up;

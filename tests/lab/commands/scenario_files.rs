@@ -92,11 +92,61 @@ fn two_faults_cannot_share_a_link_at_one_time() {
 fn the_command_lists_every_built_in_scenario_and_refuses_a_near_miss() {
     let listing =
         String::from_utf8(Command::new(CASCADE).arg("list").output().unwrap().stdout).unwrap();
-    let names: Vec<_> = listing.lines().filter_map(|line| line.split_whitespace().next()).collect();
-    assert_eq!(names[..2], ["slow-psp", "milestone"]);
+    let names: Vec<_> = listing
+        .lines()
+        .filter(|line| line.starts_with("  "))
+        .filter_map(|line| line.split_whitespace().next())
+        .collect();
+    assert_eq!(
+        names[..5],
+        ["slow-psp", "milestone", "three-timeouts", "retry-storm", "metastable"]
+    );
     assert_eq!(names.len(), scenario::built_in().unwrap().len());
 
     let output = Command::new(CASCADE).args(["run", "slow-pps"]).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("did you mean `slow-psp`"));
+}
+
+#[test]
+fn an_override_goes_on_top_of_every_variant_and_its_mistakes_are_named() {
+    let load = |set: &str| {
+        scenario::load("slow-psp", &[set.parse().unwrap()]).map_err(|mistakes| mistakes.to_string())
+    };
+    let changed = load("booking.slots.limit = 1_000").unwrap();
+    assert!(changed.variants.iter().all(|variant| variant.plan.booking.slots.limit == 1_000));
+    assert_eq!(load("load.confirms_per_s=0.5").unwrap().variants[1].plan.load.confirms_per_s, 0.5);
+    for (set, hint) in [
+        (
+            "booking.bulkhed.limit=8",
+            "--set booking.bulkhed.limit: is not a setting; did you mean `booking.bulkhead.limit`",
+        ),
+        ("booking.pool.size=lots", "a whole number"),
+        ("booking.pool.size=0", "--set booking.pool.size: must be from 1"),
+        ("load.seconds=5", "within the load's 5 s"),
+    ] {
+        assert!(load(set).unwrap_err().contains(hint), "{:?}", load(set).map(drop));
+    }
+}
+
+#[test]
+fn a_variant_can_be_picked_and_an_ablation_has_each_protection_alone_and_left_out() {
+    let mut demo = scenario::load("slow-psp", &[]).unwrap();
+    assert!(
+        demo.pick(&["protectd".into()])
+            .unwrap_err()
+            .to_string()
+            .contains("did you mean `protected`")
+    );
+    demo.pick(&["unprotected".into()]).unwrap();
+    assert_eq!(demo.variants.len(), 1);
+
+    demo.ablate();
+    let of = |name| {
+        demo.variants.iter().find(|variant| variant.name == name).unwrap().plan.protections()
+    };
+    assert_eq!(demo.variants.len(), 12);
+    assert_eq!(of("breaker alone"), [Protection::Breaker, Protection::Reconciler]);
+    assert_eq!((of("all").len(), of("all but retry").len()), (8, 5));
+    assert!(!of("all but bulkhead").contains(&Protection::Bulkhead));
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use cascade_lab::chain::Service;
 use cascade_lab::measure::{Outcome, Verdict};
-use cascade_lab::run::{Venue, play_variant};
+use cascade_lab::run::{Progress, Venue, play_variant};
 use cascade_lab::scenario::Scenario;
 use nix::sys::signal::Signal;
 use serde_json::Value;
@@ -112,8 +112,12 @@ async fn a_fault_that_toxiproxy_does_not_end_claims_no_recovery() {
         eventually("the fault bites", async || timed_out().await > 0.0).await;
         lab.stack.toxiproxy.signal(Signal::SIGSTOP);
     };
-    let recording =
-        tokio::join!(play_variant(Venue::Own(&lab.stack), &scenario.variants[0]), hang).0.unwrap();
+    let recording = tokio::join!(
+        play_variant(Venue::Own(&lab.stack), &scenario.variants[0], Progress::Brief),
+        hang
+    )
+    .0
+    .unwrap();
     assert!(recording.doubts[0].contains("it may not have ended"), "{:?}", recording.doubts);
     assert_eq!(Outcome::of(&scenario, &[recording]).verdict, Verdict::Inconclusive);
 }

@@ -165,7 +165,7 @@ async fn a_psp_that_steadily_takes_five_seconds_leaves_nothing_pending() {
         reply.expect(503);
     }
     let findings = audit(lab.chain(), Scope::AfterLoad(&Told::new())).await.unwrap();
-    assert!(findings.is_clean() && findings.charges > 0, "{findings}");
+    assert!(findings.is_clean() && findings.totals.charges > 0, "{findings}");
 }
 
 #[tokio::test]

@@ -49,6 +49,23 @@ fn attempts_that_do_not_fit_the_deadline_are_refused_with_the_sum_unless_in_the_
     );
 }
 
+#[test]
+fn a_mistake_needs_lab_mode_and_one_that_corrupts_money_needs_throw_away_data() {
+    for (service, variable, mode) in [
+        ("booking", "MISTAKES_FRESH_ID_PER_ATTEMPT", "on"),
+        ("booking", "MISTAKES_TIMEOUT_MEANS_FAILED", "on"),
+        ("booking", "MISTAKES_GUARD_BY_STATUS_ALONE", "on"),
+        ("booking", "MISTAKES_LIVENESS_CHECKS_PAYMENT", "off"),
+        ("payment", "MISTAKES_RETRIES_TOO", "off"),
+    ] {
+        assert!(complaints(service, &[(variable, "true"), ("LAB_MODE", mode)]).contains(variable));
+        assert!(
+            !complaints(service, &[(variable, "true"), ("LAB_MODE", "throw-away")])
+                .contains(variable)
+        );
+    }
+}
+
 #[tokio::test]
 async fn outside_the_lab_a_running_service_refuses_to_drop_a_protection() {
     let lab = Lab::start().await;

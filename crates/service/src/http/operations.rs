@@ -13,7 +13,7 @@ use crate::server::Service;
 pub(crate) fn routes<S: Service>(routes: &mut ServiceConfig) {
     let page = Config::from("/openapi.json").validator_url("none").try_it_out_enabled(true);
     routes
-        .service(web::resource("/healthz").get(healthz))
+        .service(web::resource("/healthz").get(healthz::<S>))
         .service(web::resource("/readyz").get(readyz))
         .service(web::resource("/metrics").get(metrics::<S>))
         .service(
@@ -28,7 +28,14 @@ pub(crate) fn routes<S: Service>(routes: &mut ServiceConfig) {
 
 /// Liveness: the process answers. It checks nothing else, because a restart cures nothing else.
 #[utoipa::path(get, path = "/healthz", tag = "operations", responses((status = 200, description = "Alive.")))]
-async fn healthz() -> HttpResponse {
+async fn healthz<S: Service>(service: Data<S>) -> Result<HttpResponse, Problem> {
+    service
+        .is_alive()
+        .then(ok)
+        .ok_or_else(|| Problem::unavailable("unhealthy", "A dependency is failing."))
+}
+
+fn ok() -> HttpResponse {
     HttpResponse::Ok().json(json!({ "status": "ok" }))
 }
 
@@ -37,7 +44,7 @@ async fn healthz() -> HttpResponse {
 #[utoipa::path(get, path = "/readyz", tag = "operations", responses((status = 200, description = "Ready.")))]
 async fn readyz(context: Context, platform: Data<Platform>) -> Result<HttpResponse, Problem> {
     platform.database.one(context.deadline, "SELECT 1", &[]).await?;
-    Ok(healthz().await)
+    Ok(ok())
 }
 
 /// Metrics, as Prometheus text.

@@ -40,6 +40,7 @@ pub struct Reconciler {
     policy: Mutex<ReconcilerPolicy>,
     backlog: Mutex<Backlog>,
     checks: Tally,
+    outcomes: Tally,
 }
 
 impl Reconciler {
@@ -47,7 +48,14 @@ impl Reconciler {
     pub fn new(store: Store, gateway: Arc<dyn PaymentGateway>, policy: ReconcilerPolicy) -> Self {
         let checks =
             Tally::of(&["succeeded", "declined", "cancelled", "pending", "not_found", "failed"]);
-        Self { store, gateway, policy: Mutex::new(policy), backlog: Mutex::default(), checks }
+        Self {
+            store,
+            gateway,
+            policy: Mutex::new(policy),
+            backlog: Mutex::default(),
+            checks,
+            outcomes: Tally::of(&["recorded", "stale"]),
+        }
     }
 
     /// One check of one booking. It fails if payment gave no answer.
@@ -80,6 +88,7 @@ impl Reconciler {
         let wait = match answer {
             Ok(PaymentStatus::Ended(how)) => {
                 let changed = self.store.settle(leased.payment, how).await?.is_some();
+                self.outcomes.add(if changed { "recorded" } else { "stale" });
                 tracing::info!(outcome = label(answer), changed, "reconciled");
                 return Ok(());
             }
@@ -169,6 +178,8 @@ impl Reconciler {
             &[],
             ("answer", self.checks.counts()),
         );
+        let help = "Outcomes that it recorded, and those that the guard turned away as stale.";
+        scrape.counters("reconciler_outcomes_total", help, &[], ("result", self.outcomes.counts()));
     }
 }
 

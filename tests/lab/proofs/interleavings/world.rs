@@ -98,8 +98,15 @@ impl<'l> World<'l> {
         let (store, policy) =
             (Store::new(database.clone()), cascade_booking::Policy::for_profile(Profile::Fast));
         let (network, sent) = mpsc::unbounded_channel();
-        let mistakes = Mistakes { guard_by_status_alone: design == Design::GuardByStatusAlone };
-        let gateway = Arc::new(Mistaken::new(Arc::new(Network(network)), store.clone(), mistakes));
+        let mistakes = Mistakes {
+            guard_by_status_alone: design == Design::GuardByStatusAlone,
+            ..Mistakes::default()
+        };
+        let gateway = Arc::new(Mistaken::new(
+            Arc::new(Network(network)),
+            store.clone(),
+            &cascade_booking::Policy { mistakes, ..policy },
+        ));
         let (url, api_key) =
             (endpoints.payment_url.parse().unwrap(), endpoints.payment_api_key.parse().unwrap());
         Self {

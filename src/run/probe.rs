@@ -1,0 +1,56 @@
+//! Plays the orchestrator: restarts booking whenever its liveness probe has failed too often.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+
+use cascade_resilience::millis;
+use nix::sys::signal::Signal;
+use reqwest::Method;
+use tokio::time::sleep;
+
+use super::clock::Clock;
+use super::{Recording, Venue};
+use crate::chain::Service;
+use crate::scenario::Liveness;
+use crate::stack::Process;
+
+/// Booking, while it is down. It is started again on drop, so the end of the load cannot leave it so.
+struct Down<'a>(&'a Process);
+
+impl Drop for Down<'_> {
+    fn drop(&mut self) {
+        self.0.resume();
+    }
+}
+
+pub(super) async fn follow(
+    venue: Venue<'_>,
+    liveness: Liveness,
+    clock: Clock,
+    recording: &RefCell<Recording>,
+) -> Infallible {
+    let booking = match venue {
+        Venue::Own(stack) if liveness.enabled => stack.service(Service::Booking).ok(),
+        _ => None,
+    };
+    let Some(booking) = booking else { return std::future::pending().await };
+    let (period, mut failures) = (millis(liveness.period_ms), 0);
+    loop {
+        sleep(period).await;
+        let answer = venue
+            .chain()
+            .request(Method::GET, Service::Booking, "/healthz")
+            .timeout(period)
+            .send()
+            .await;
+        failures =
+            if answer.is_ok_and(|answer| answer.status().is_success()) { 0 } else { failures + 1 };
+        if failures == liveness.failures {
+            recording.borrow_mut().restarts_s.push(clock.now_s());
+            booking.halt(Signal::SIGKILL);
+            let _down = Down(booking);
+            sleep(millis(liveness.restart_ms)).await;
+            failures = 0;
+        }
+    }
+}

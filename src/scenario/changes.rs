@@ -1,0 +1,104 @@
+//! Ways to vary a scenario from the command line, without editing its file.
+
+use std::str::FromStr;
+
+use cascade_service::policy::did_you_mean;
+use serde_json::Value;
+
+use super::{Figure, Mistakes, Protection, Scenario, Variant};
+
+/// The protections that an ablation takes apart. Jitter and the budget go with the retries that they
+/// shape. The reconciler stays on, since it saves money and not availability.
+const ABLATED: [&[Protection]; 5] = [
+    &[Protection::Deadline],
+    &[Protection::Timeout],
+    &[Protection::Retry, Protection::Jitter, Protection::Budget],
+    &[Protection::Breaker],
+    &[Protection::Bulkhead],
+];
+
+const ABLATION_FIGURES: [(&str, &str, &str); 6] = [
+    ("maps in 300 ms", "browse.prompt.percent", "fault"),
+    ("map p99", "browse.p99_ms", "fault"),
+    ("busy slots", "booking.busy_slots.max", "all"),
+    ("confirm p50", "confirm.p50_ms", "fault"),
+    ("payment calls", "attempts.count", "fault"),
+    ("sold in fault", "confirm.served.finished", "fault"),
+];
+
+/// One `--set PATH=VALUE`. It goes on top of every variant.
+#[derive(Clone, Debug)]
+pub struct Override {
+    pub(super) path: String,
+    pub(super) value: Value,
+}
+
+impl FromStr for Override {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (path, value) =
+            text.split_once('=').ok_or("it should look like booking.bulkhead.limit=8")?;
+        // It is read as it would be in the file, so 1_000 is a number.
+        let parsed = value
+            .trim()
+            .parse::<toml::Value>()
+            .ok()
+            .and_then(|value| serde_json::to_value(value).ok());
+        Ok(Self {
+            path: path.trim().to_owned(),
+            value: parsed.unwrap_or_else(|| value.trim().into()),
+        })
+    }
+}
+
+impl Scenario {
+    /// Keeps only the variants with these names, if any are given.
+    pub fn pick(&mut self, names: &[String]) -> Result<(), Mistakes> {
+        let known = || self.variants.iter().map(|variant| variant.name.as_str());
+        if let Some(unknown) = names.iter().find(|name| known().all(|known| known != *name)) {
+            let (all, hint) =
+                (known().collect::<Vec<_>>().join(", "), did_you_mean(unknown, known()));
+            return Err(Mistakes::of_file(
+                self.name.as_ref(),
+                format!("has no variant `{unknown}`, only {all}{hint}"),
+            ));
+        }
+        self.variants.retain(|variant| names.is_empty() || names.contains(&variant.name));
+        Ok(())
+    }
+
+    /// Replaces the variants with the last one under every ablation: no protection, each alone, each
+    /// left out, and all. Nothing is expected of them but a clean audit.
+    pub fn ablate(&mut self) {
+        let Some(base) = self.variants.pop() else { return };
+        let all = ABLATED.concat();
+        let alone = ABLATED.map(|kept| (format!("{} alone", kept[0]), kept.to_vec()));
+        let without = |dropped: &[Protection]| {
+            all.iter().copied().filter(|it| !dropped.contains(it)).collect()
+        };
+        let left_out = ABLATED.map(|dropped| (format!("all but {}", dropped[0]), without(dropped)));
+        let sets = [("none".to_owned(), Vec::new())]
+            .into_iter()
+            .chain(alone)
+            .chain(left_out)
+            .chain([("all".to_owned(), all)]);
+        let variant = |(name, mut kept): (String, Vec<Protection>)| {
+            let (mut plan, faults) = (base.plan.clone(), base.faults.clone());
+            kept.push(Protection::Reconciler);
+            plan.keep_only(&kept);
+            let figures = Figure::all_of(&ABLATION_FIGURES, &base.timeline());
+            Variant {
+                name,
+                summary: String::new(),
+                plan,
+                faults,
+                figures,
+                expectations: Vec::new(),
+            }
+        };
+        self.variants = sets.map(variant).collect();
+        self.summary = "Each protection alone, and each left out.".to_owned();
+        (self.lesson, self.at_once) = (None, 3);
+    }
+}

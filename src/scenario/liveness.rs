@@ -1,0 +1,32 @@
+//! A liveness probe on booking, as an orchestrator such as Kubernetes runs one.
+
+use cascade_service::policy::{Flaw, Mode, Review};
+use serde::{Deserialize, Serialize};
+
+/// The `[liveness]` section.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Liveness {
+    pub enabled: bool,
+    /// How often `/healthz` is asked, and how long an answer is waited for.
+    pub period_ms: u32,
+    /// After this many failures in a row, booking is killed.
+    pub failures: u32,
+    /// How long it then stays down, as a container takes time to come back.
+    pub restart_ms: u32,
+}
+
+impl Default for Liveness {
+    fn default() -> Self {
+        Self { enabled: false, period_ms: 500, failures: 3, restart_ms: 2_000 }
+    }
+}
+
+impl Liveness {
+    pub(super) fn review(&self) -> Vec<Flaw> {
+        let mut review = Review::new(Mode::ThrowAway);
+        review.time("period_ms", self.period_ms);
+        review.within("failures", self.failures, 1..=1_000);
+        review.within("restart_ms", self.restart_ms, 1..=60_000);
+        review.flaws()
+    }
+}

@@ -1,0 +1,125 @@
+//! The manual is checked against the product.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cascade_lab::scenario::{self, Plan, Scenario};
+use cascade_service::policy::{Profile, fields};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+
+fn root() -> &'static Path {
+    env!("CARGO_MANIFEST_DIR").as_ref()
+}
+
+fn pages() -> Vec<PathBuf> {
+    let patterns = ["*.md", "adr/*.md", "docs/**/*.md"]
+        .map(|pattern| format!("{}/{pattern}", root().display()));
+    patterns.iter().flat_map(|pattern| glob::glob(pattern).unwrap()).map(Result::unwrap).collect()
+}
+
+/// Each block of code in this language, with the link that came last before it.
+fn code_blocks(markdown: &str, wanted: &str) -> Vec<(String, String)> {
+    let (mut events, mut link, mut blocks) = (Parser::new(markdown), String::new(), Vec::new());
+    while let Some(event) = events.next() {
+        match event {
+            Event::Start(Tag::Link { dest_url, .. }) => link = dest_url.to_string(),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language)))
+                if *language == *wanted =>
+            {
+                let Some(Event::Text(code)) = events.next() else { panic!("a block is empty") };
+                blocks.push((link.clone(), code.to_string()));
+            }
+            _ => {}
+        }
+    }
+    blocks
+}
+
+#[test]
+fn every_link_to_one_of_our_files_leads_somewhere() {
+    for page in pages() {
+        for event in Parser::new_ext(&fs::read_to_string(&page).unwrap(), Options::ENABLE_TABLES) {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            else {
+                continue;
+            };
+            if dest_url.starts_with("http") {
+                continue;
+            }
+            let (file, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{}: {dest_url}", page.display());
+            let slug = |heading: &str| {
+                heading
+                    .trim()
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+            };
+            let has_anchor = |text: String| {
+                text.lines().any(|line| {
+                    line.starts_with('#') && slug(line.trim_start_matches('#')) == anchor
+                })
+            };
+            assert!(
+                anchor.is_empty() || has_anchor(fs::read_to_string(target).unwrap()),
+                "{}: {dest_url}",
+                page.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn every_scenario_has_a_whole_lesson_whose_code_is_in_the_file_that_it_names() {
+    let dense = |code: &str| code.split_whitespace().collect::<String>();
+    for Scenario { name, lesson, .. } in scenario::built_in().unwrap() {
+        let lesson = lesson.unwrap_or_else(|| panic!("{name} has no lesson"));
+        let headings: Vec<_> = lesson.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+        assert_eq!(
+            headings,
+            [
+                "Predict",
+                "Run",
+                "What you see",
+                "Why",
+                "The fix",
+                "What it costs",
+                "In an interview"
+            ]
+        );
+        let quotes = [code_blocks(lesson, "rust"), code_blocks(lesson, "sql")].concat();
+        assert!(!quotes.is_empty(), "{name}");
+        for (link, code) in quotes {
+            let source = fs::read_to_string(root().join("docs/lessons").join(&link)).unwrap();
+            assert!(dense(&source).contains(&dense(&code)), "{name}: {link} does not have\n{code}");
+        }
+    }
+}
+
+#[test]
+fn the_example_scenario_can_be_read() {
+    let page = fs::read_to_string(root().join("docs/scenarios.md")).unwrap();
+    assert_eq!(
+        Scenario::parse("example.toml".as_ref(), &code_blocks(&page, "toml")[0].1)
+            .unwrap()
+            .variants
+            .len(),
+        2
+    );
+}
+
+#[test]
+fn every_setting_is_documented_with_its_default() {
+    let pages = ["docs/settings.md", "docs/scenarios.md"]
+        .map(|page| fs::read_to_string(root().join(page)).unwrap())
+        .concat();
+    for (path, default) in fields(&Plan::new(Profile::Fast)) {
+        let (_, field) = path.split_once('.').unwrap();
+        // The reconciler's lane has the same fields as the buyers', and only what differs is listed.
+        let names = [field, field.trim_start_matches("reconciler.")].map(|name| format!("`{name}"));
+        let mut lines = pages.lines().filter(|line| names.iter().any(|name| line.contains(name)));
+        let number = default.as_f64().map(|number| number.to_string()).unwrap_or_default();
+        assert!(lines.any(|line| line.contains(&number)), "{path} = {default}");
+    }
+}
