@@ -66,6 +66,7 @@ services:
       PORT: "8080"
       DATABASE_URL_FILE: /run/cascade/booking_database_url
       PAYMENT_BASE_URL: http://toxiproxy:8666
+      CLIENT_ID_HEADER: X-Client-Id
       PAYMENT_API_KEY_FILE: /run/cascade/payment_api_key
     ports: ["127.0.0.1:8080:8080"]
     healthcheck:

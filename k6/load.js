@@ -1,4 +1,4 @@
-// Three streams of buyers: some look at the seat map, some hold a seat, and some pay.
+// Streams of buyers: some look at the seat map, some hold a seat, and some pay.
 //
 // Each stream arrives at a fixed rate, whatever the answers take. With RECORD=1, every request is
 // also printed as a line of JSON, which is what the lab measures.
@@ -7,11 +7,11 @@ import { sleep } from "k6";
 import { SharedArray } from "k6/data";
 import exec from "k6/execution";
 import http from "k6/http";
-import { SEATS, bookingUrl, holdRequest, load, required } from "./settings.js";
+import { bookingUrl, holdRequest, load, required } from "./settings.js";
 
 /** @typedef {import("./settings.js").Sale} Sale */
-/** @typedef {{ method: string, url: string, body?: string, key?: string }} Request */
-/** @typedef {{ status: number, code?: string, booking_status?: string, request_id?: string, booking?: { id: string, status: string } }} Answer */
+/** @typedef {{ method: string, url: string, body?: string, key?: string, client?: string }} Request */
+/** @typedef {{ status: number, code?: string, booking_status?: string, request_id?: string, retry_after_s?: number, booking?: { id: string, status: string } }} Answer */
 
 /**
  * One list from the sale, in memory once for all users.
@@ -37,7 +37,8 @@ function stream(name, rate) {
   // A user is busy until its answer comes or its patience ends. With too few, k6 would drop
   // requests, and a collapse would look milder than it is.
   const busyMs = name === "confirm" && load.comeBackMs ? 2 * load.patienceMs + load.comeBackMs : load.patienceMs;
-  const users = load.users || Math.ceil((rate * busyMs * 1.05) / 1000) + 5;
+  const busySeconds = name === "confirm" && load.returns ? load.seconds : Math.min(busyMs / 1000, load.seconds);
+  const users = load.users || Math.ceil(rate * busySeconds * 1.05) + 5;
   const from = name === "confirm" ? load.confirmsFromSecond : 0;
   const scenario = {
     executor: /** @type {const} */ ("constant-arrival-rate"),
@@ -53,7 +54,12 @@ function stream(name, rate) {
   return [name, scenario];
 }
 
-const rates = { browse: load.browsesPerSecond, hold: load.holdsPerSecond, confirm: load.confirmsPerSecond };
+const rates = {
+  browse: load.browsesPerSecond,
+  greedy: load.greedyPerSecond,
+  hold: load.holdsPerSecond,
+  confirm: load.confirmsPerSecond,
+};
 
 /** @type {import("k6/options").Options} */
 export const options = {
@@ -78,14 +84,17 @@ function record(line) {
  * @param {Request} request
  * @returns {Answer & { at_ms: number, took_ms: number }}
  */
-function send(name, { method, url, body, key }) {
+function send(name, { method, url, body, key, client }) {
   /** @type {Record<string, string>} */
   const headers = { "Content-Type": "application/json", "X-Deadline-Ms": String(load.patienceMs) };
   if (key) {
     headers["Idempotency-Key"] = key;
   }
+  if (client) {
+    headers["X-Client-Id"] = client;
+  }
   const at_ms = Date.now();
-  const responseType = name === "browse" ? "none" : "text";
+  const responseType = url.endsWith("/seats") ? "none" : "text";
   const response = http.request(method, url, body, { headers, responseType, timeout: load.patienceMs, tags: { name } });
   const { status, timings } = response;
   if (status === 0) {
@@ -95,7 +104,9 @@ function send(name, { method, url, body, key }) {
   const reply = response.body ? JSON.parse(String(response.body)) : {};
   const booking = reply.id ? { id: reply.id, status: reply.status } : undefined;
   const request_id = name === "confirm" ? response.headers["X-Request-Id"] : undefined;
-  return { at_ms, took_ms, status, code: reply.code, booking_status: reply.booking_status, request_id, booking };
+  const retry_after_s = Number(response.headers["Retry-After"]) || undefined;
+  const { code, booking_status } = reply;
+  return { at_ms, took_ms, status, code, booking_status, request_id, retry_after_s, booking };
 }
 
 /**
@@ -117,11 +128,20 @@ export function setup() {
   record({ started_ms: Date.now() });
 }
 
-/** Looks at the seat map of the event that is selling now. */
+/** @returns {string} */
+function seatMapUrl() {
+  return `${bookingUrl}/api/events/${events[exec.scenario.iterationInTest % load.maps]}/seats`;
+}
+
+/** Looks at a seat map. */
 export function browse() {
-  const sold = exec.scenario.progress * bookings.length;
-  const event = events[Math.min(Math.floor(sold / SEATS), events.length - 1)];
-  measure("browse", { method: "GET", url: `${bookingUrl}/api/events/${event}/seats` });
+  const client = load.greedyPerSecond ? `visitor-${exec.scenario.iterationInTest}` : undefined;
+  measure("browse", { method: "GET", url: seatMapUrl(), client });
+}
+
+/** The same, but always as one client. */
+export function greedy() {
+  measure("greedy", { method: "GET", url: seatMapUrl(), client: "greedy" });
 }
 
 /** Holds a free seat, and leaves. */
@@ -139,9 +159,17 @@ export function confirm() {
     body: JSON.stringify({ payment_method: isNth(load.declinedEvery) ? "pm_declined" : "pm_ok" }),
     key: isNth(load.keylessEvery) ? undefined : `buyer-${index}`,
   };
-  const answer = measure("confirm", request, bookings[index]);
+  let answer = measure("confirm", request, bookings[index]);
   if (answer.code === "circuit_open" && isNth(RECHECK_EVERY)) {
     recheck(index, answer);
+  }
+  const endMs = exec.scenario.startTime + (load.seconds - load.confirmsFromSecond) * 1000;
+  for (let returns = 0; returns < load.returns; returns++) {
+    if (!answer.retry_after_s || Date.now() + answer.retry_after_s * 1000 > endMs) {
+      break;
+    }
+    sleep(answer.retry_after_s);
+    answer = measure("comeback", request, bookings[index]);
   }
   if (load.comeBackMs && answer.status !== 200) {
     sleep(load.comeBackMs / 1000);

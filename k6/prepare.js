@@ -52,7 +52,7 @@ function eventsFor(seats) {
 export function setup() {
   // k6 may start one more iteration on the stroke of the last second.
   const confirms = Math.ceil(load.confirmsPerSecond * load.seconds) + 1;
-  const events = eventsFor(confirms);
+  const events = eventsFor(Math.max(confirms, load.maps * SEATS));
   const bookings = create(confirms, json, (index) => holdRequest(events, index));
   return { events, bookings, spareEvents: eventsFor(load.holdsPerSecond * load.seconds + 1) };
 }

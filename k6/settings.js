@@ -39,6 +39,9 @@ function number(name, usual) {
 export const load = {
   seconds: number("LOAD_SECONDS", 30),
   browsesPerSecond: number("LOAD_BROWSES_PER_S", 100),
+  maps: number("LOAD_MAPS", 1),
+  greedyPerSecond: number("LOAD_GREEDY_PER_S", 0),
+  returns: number("LOAD_RETURNS", 0),
   holdsPerSecond: number("LOAD_HOLDS_PER_S", 20),
   confirmsPerSecond: number("LOAD_CONFIRMS_PER_S", 50),
   confirmsFromSecond: number("LOAD_CONFIRMS_FROM_S", 0),

@@ -21,6 +21,8 @@ pub struct Behaviour {
     pub error_status: u16,
     /// The share of charges, from 0 to 1, that are made and then never answered.
     pub lost_reply_rate: f64,
+    /// The calls that it takes in a second, or 0 for any number. The rest get a 429, and count too.
+    pub quota_per_s: u32,
     /// Whether new charges are reported by webhook.
     pub webhooks: bool,
     /// How many times each webhook is sent, all at once.
@@ -40,9 +42,11 @@ pub struct Behaviour {
 }
 
 impl Behaviour {
-    /// Whether it fails, loses replies, or is slower than even a real card payment.
+    /// Whether it fails, loses replies, has a quota, or is slower than even a real card payment.
     pub fn is_faulty(&self) -> bool {
-        self.error_rate + self.lost_reply_rate + self.crawl_rate > 0.0 || self.latency_ms > 2_000
+        self.error_rate + self.lost_reply_rate + self.crawl_rate > 0.0
+            || self.quota_per_s > 0
+            || self.latency_ms > 2_000
     }
 }
 
@@ -58,6 +62,7 @@ impl Policy for Behaviour {
             error_rate: 0.0,
             error_status: 503,
             lost_reply_rate: 0.0,
+            quota_per_s: 0,
             webhooks: true,
             webhook_copies: 1,
             webhook_shuffle_ms: 0,
@@ -74,6 +79,7 @@ impl Policy for Behaviour {
             // The limit is above any latency, so only the caller's deadline binds.
             deadline: DeadlinePolicy { enabled: self.honour_deadline, limit_ms: 600_000 },
             slots: SlotsPolicy { limit: self.slots, queue: self.queue },
+            shedding: None,
             pool: PoolPolicy::default(),
         }
     }

@@ -10,6 +10,7 @@ mod courier;
 mod ledger;
 mod mischief;
 mod outbox;
+mod quota;
 mod service;
 
 use std::process::ExitCode;

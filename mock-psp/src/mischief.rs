@@ -15,12 +15,14 @@ use cascade_service::metrics::Scrape;
 use parking_lot::Mutex;
 
 use crate::Behaviour;
+use crate::quota::Quota;
 
 /// A server cannot tell when its caller has given up, so a silent connection is dropped after this.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Mischief {
     state: Mutex<(Behaviour, fastrand::Rng)>,
+    quota: Mutex<Quota>,
     calls: Tally,
 }
 
@@ -31,7 +33,8 @@ impl Mischief {
     pub(crate) fn new(behaviour: Behaviour) -> Self {
         Self {
             state: Mutex::new(seeded(behaviour)),
-            calls: Tally::of(&["crawl", "delay", "error", "lost_reply"]),
+            quota: Mutex::default(),
+            calls: Tally::of(&["crawl", "delay", "error", "lost_reply", "refusal"]),
         }
     }
 
@@ -43,6 +46,17 @@ impl Mischief {
     /// work that has started is finished, whether or not anybody is still waiting.
     pub(crate) async fn delay_or_fail(&self) -> Result<(), Problem> {
         let (behaviour, luck) = self.draw();
+        if behaviour.quota_per_s > 0
+            && let Err(wait) = self.quota.lock().take(behaviour.quota_per_s)
+        {
+            self.calls.add("refusal");
+            return Err(Problem::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "rate_limited",
+                "The quota is used up.",
+            )
+            .retry_after(wait));
+        }
         // Errors take the low end of the dice and crawls the high end, so their rates add up.
         if 1.0 - luck <= behaviour.crawl_rate {
             self.calls.add("crawl");
@@ -79,7 +93,7 @@ impl Mischief {
     }
 
     pub(crate) fn measure(&self, scrape: &mut Scrape) {
-        let help = "Calls that the behaviour delayed, failed or left unanswered.";
+        let help = "Calls that the behaviour delayed, failed, refused or left unanswered.";
         scrape.counters("psp_mischief_total", help, &[], ("kind", self.calls.counts()));
     }
 

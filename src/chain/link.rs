@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// A connection between two services, named after the one that is called.
+/// A connection that runs through Toxiproxy, named after the side that is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Link {
@@ -13,10 +13,12 @@ pub enum Link {
     Payment,
     /// From payment to the PSP.
     Psp,
+    /// From booking to its database. Only a scenario that breaks it has this link.
+    Database,
 }
 
 impl Link {
-    /// From the buyer's end of the chain to the far end.
+    /// Those that every stack has, from the buyer's end of the chain to the far end.
     pub const ALL: [Self; 2] = [Self::Payment, Self::Psp];
 }
 
@@ -25,6 +27,7 @@ impl fmt::Display for Link {
         f.write_str(match self {
             Self::Payment => "payment",
             Self::Psp => "psp",
+            Self::Database => "database",
         })
     }
 }

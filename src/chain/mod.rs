@@ -102,6 +102,11 @@ impl Chain {
         Ok(())
     }
 
+    /// Empties booking's cache of seat maps.
+    pub async fn forget_seat_maps(&self) -> anyhow::Result<()> {
+        succeed(self.admin(Method::DELETE, Service::Booking, "/admin/cache")).await.map(drop)
+    }
+
     /// One scrape of a service.
     pub async fn metrics(&self, service: Service) -> anyhow::Result<Metrics> {
         let response = self.request(Method::GET, service, "/metrics").send().await?;

@@ -1,9 +1,11 @@
-//! Charts of series over time, for the report and the console.
+//! Charts of series over time, for the report and the console, and the models' curves.
 
+mod curves;
 mod plot;
 
 use maud::{Markup, PreEscaped, html};
 
+pub use self::curves::curves;
 use crate::measure::Series;
 use crate::scenario::Window;
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod list;
+mod model;
 mod run;
 mod stop;
 mod tour;
@@ -56,6 +57,8 @@ enum Command {
         #[command(flatten)]
         args: run::Args,
     },
+    /// Run a seeded model
+    Model(model::Args),
     /// Run the whole stack until Ctrl-C
     Up(up::Args),
     /// Check the seats and the money of a running stack
@@ -90,6 +93,7 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => block_on(run::run(DEMO, args)),
         Command::Run { scenario, args } => block_on(run::run(&scenario, args)),
         Command::Audit(args) => block_on(audit::run(args)),
+        Command::Model(args) => passed(model::run(args)),
         Command::List => passed(list::run()),
         Command::Up(args) => passed(block_on(unless_stopped(up::run(args)))),
         Command::Console { listen, endpoints } => passed(

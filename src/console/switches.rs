@@ -109,7 +109,7 @@ pub(super) async fn read(Console { chain, traffic, .. }: &Console) -> Vec<Group>
         Group::one_of("Fault: link to the PSP", "psp-link", &EFFECTS, effect(Link::Psp)),
         Group::one_of("Fault: link to payment", "payment-link", &EFFECTS, effect(Link::Payment)),
         Group::one_of("Fault: the PSP itself", "psp", &MOODS, mood),
-        Group::any_of("Mistakes that corrupt money", unreadable.or(kept_data), mistakes),
+        Group::any_of("Mistakes", unreadable.or(kept_data), mistakes),
     ]
 }
 

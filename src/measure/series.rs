@@ -16,21 +16,27 @@ pub type Series = BTreeMap<String, Vec<Point>>;
 const MOST_STEPS: u32 = 200;
 
 /// These are measured step by step. The counts among them are given per second.
-const LATENCIES: [&str; 2] = ["browse.p99_ms", "confirm.p99_ms"];
-const COUNTS: [&str; 4] = [
+const LATENCIES: [&str; 3] = ["browse.p99_ms", "hold.p99_ms", "confirm.p99_ms"];
+const COUNTS: [&str; 6] = [
+    "comeback.count",
+    "comeback.served.count",
     "browse.prompt.count",
     "confirm.served.finished",
     "confirm.503.finished",
     "booking.retries.increase",
 ];
 /// These have every sample.
-const GAUGES: [(Service, &str); 6] = [
+const GAUGES: [(Service, &str); 10] = [
     (Service::Booking, "busy_slots"),
     (Service::Booking, "queue"),
     (Service::Booking, "breaker"),
     (Service::Booking, "calls_in_flight"),
     (Service::Booking, "pending"),
     (Service::Psp, "queue"),
+    (Service::Booking, "oldest_pending_s"),
+    (Service::Booking, "connections"),
+    (Service::Booking, "map_queries"),
+    (Service::Booking, "sockets"),
 ];
 
 pub(super) fn of(recording: &Recording) -> Series {

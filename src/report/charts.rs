@@ -15,13 +15,17 @@ pub(super) struct Row {
     pub(super) protection: Option<Protection>,
 }
 
-pub(super) const ROWS: [Row; 8] = [
+pub(super) const ROWS: [Row; 13] = [
     Row {
         name: ChartName::Latency,
         chart: Chart {
             title: "Latency, p99",
             scale: Scale::Latency,
-            lines: &[("browse.p99_ms", "seat map"), ("confirm.p99_ms", "confirm")],
+            lines: &[
+                ("browse.p99_ms", "seat map"),
+                ("confirm.p99_ms", "confirm"),
+                ("hold.p99_ms", "hold"),
+            ],
         },
         hint: "By when the request was sent, with its wait for a slot. Each gridline is ten times the last.",
         limit: |_| None,
@@ -105,6 +109,64 @@ pub(super) const ROWS: [Row; 8] = [
             lines: &[("psp.queue", "calls waiting")],
         },
         hint: "Calls that wait for one of the PSP's slots, whether or not their caller is still there.",
+        limit: |_| None,
+        protection: None,
+    },
+    Row {
+        name: ChartName::Oldest,
+        chart: Chart {
+            title: "Age of the oldest pending booking, in seconds",
+            scale: Scale::Linear,
+            lines: &[("booking.oldest_pending_s", "age")],
+        },
+        hint: "The count can fall while one buyer goes on waiting. This cannot.",
+        limit: |_| None,
+        protection: None,
+    },
+    Row {
+        name: ChartName::Pool,
+        chart: Chart {
+            title: "Database connections in use",
+            scale: Scale::Linear,
+            lines: &[("booking.connections", "in use")],
+        },
+        hint: "Booking's. The limit is for requests, and background work has a few more.",
+        limit: |plan| Some(plan.booking.pool.size),
+        protection: None,
+    },
+    Row {
+        name: ChartName::MapQueries,
+        chart: Chart {
+            title: "Queries for seat maps",
+            scale: Scale::Linear,
+            lines: &[("booking.map_queries", "most at once")],
+        },
+        hint: "The most that were running or waiting for a connection, within the last second.",
+        limit: |_| None,
+        protection: None,
+    },
+    Row {
+        name: ChartName::Sockets,
+        chart: Chart {
+            title: "Booking's open sockets",
+            scale: Scale::Linear,
+            lines: &[("booking.sockets", "sockets and files")],
+        },
+        hint: "A waiting confirm keeps two: the buyer's, and the one to payment.",
+        limit: |_| None,
+        protection: None,
+    },
+    Row {
+        name: ChartName::Comebacks,
+        chart: Chart {
+            title: "Buyers who come back, per second",
+            scale: Scale::Linear,
+            lines: &[
+                ("comeback.count", "come back"),
+                ("comeback.served.count", "and get their seat"),
+            ],
+        },
+        hint: "They were turned away, and have waited for as long as Retry-After said.",
         limit: |_| None,
         protection: None,
     },

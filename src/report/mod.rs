@@ -8,4 +8,4 @@ mod waterfall;
 mod wording;
 
 pub use self::page::html;
-pub use self::terminal::tables;
+pub use self::terminal::{model_table, tables};

@@ -115,9 +115,9 @@ fn chart_row(
             limit: limit(&variant.plan),
             highest,
         })?;
-        let is_off = protection.is_some_and(|shown| !variant.protections.contains(&shown));
+        let lacked = protection.filter(|shown| !variant.protections.contains(shown));
         Ok(
-            html! { figure { figcaption { (variant.name) @if is_off { " (switched off)" } } (picture) } },
+            html! { figure { figcaption { (variant.name) @if let Some(lacked) = lacked { " (no " (lacked) ")" } } (picture) } },
         )
     };
     let figures = variants.iter().map(figure).collect::<anyhow::Result<Vec<_>>>()?;

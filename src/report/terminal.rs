@@ -1,10 +1,11 @@
 //! The tables that a run ends with.
 
+use cascade_models::Results;
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table, TableComponent};
 
 use super::wording;
-use crate::measure::Outcome;
+use crate::measure::{Outcome, Reading};
 
 /// Each variant's checks, then the variants side by side, then the verdict. The last word is the audit's.
 pub fn tables(outcome: &Outcome) -> String {
@@ -21,6 +22,15 @@ pub fn tables(outcome: &Outcome) -> String {
     parts.push(format!("{}: {}.", outcome.verdict, wording::verdict(outcome.verdict)));
     parts.push(outcome.variants.iter().map(wording::audit).collect::<Vec<_>>().join("\n"));
     format!("\n{}", parts.join("\n\n"))
+}
+
+/// A model's results.
+pub fn model_table(Results { summary, columns, rows, .. }: &Results) -> String {
+    let cell = |&value| wording::value(&Reading { label: String::new(), value, unit: "" });
+    let rows = rows
+        .iter()
+        .map(|row| [row.label.clone()].into_iter().chain(row.values.iter().map(cell)).collect());
+    format!("{summary}\n\n{}", table([&[""], *columns].concat(), rows))
 }
 
 fn table(headings: Vec<&str>, rows: impl Iterator<Item = Vec<String>>) -> String {

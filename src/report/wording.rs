@@ -9,7 +9,7 @@ pub(super) fn value(reading: &Reading) -> String {
     let Some(value) = reading.value else { return "-".to_owned() };
     let decimals = match value.abs() {
         size if size >= 100.0 || size.fract() == 0.0 => 0,
-        size if size >= 1.0 && reading.unit != "%" => 1,
+        size if size >= 10.0 && reading.unit != "%" => 1,
         _ => 2,
     };
     with_unit(format!("{value:.decimals$}"), reading.unit)

@@ -72,6 +72,9 @@ fn unmet_need(chain: &Chain, variant: &Variant) -> Option<String> {
             variant.plan.liveness.enabled.then(|| "a liveness probe restarts booking".to_owned())
         })
         .or_else(|| {
+            variant.breaks_the_database().then(|| "the database is put behind Toxiproxy".to_owned())
+        })
+        .or_else(|| {
             variant.plan.review(mode).pop().map(|flaw| format!("{} {}", flaw.path, flaw.problem))
         })
         .or_else(|| {

@@ -35,6 +35,7 @@ pub(super) async fn inject(
             Disturbance::Psp(behaviour, _) => {
                 misbehave(venue.chain(), behaviour, variant.plan.psp, end).await
             }
+            Disturbance::LoseCache => venue.chain().forget_seat_maps().await,
             Disturbance::Kill(service) | Disturbance::Freeze(service) => {
                 stop(venue, service, &fault.what, end).await
             }
@@ -56,16 +57,21 @@ async fn break_link(
 ) -> anyhow::Result<()> {
     let toxiproxy = chain.toxiproxy();
     let entrance = toxiproxy.entrance(link).await?;
+    let carries = async |patience| match link {
+        // It speaks no HTTP, but booking's readiness check goes through it.
+        Link::Database => timeout(patience, chain.is_ready(Service::Booking)).await == Ok(true),
+        Link::Payment | Link::Psp => toxiproxy.carries(&entrance, patience).await,
+    };
     toxiproxy.start(link, effect).await?;
     let silence = match effect {
         Effect::LateReplies(ms) | Effect::LateRequests(ms) => millis(ms).mul_f64(0.8).min(SILENCE),
         _ => SILENCE,
     };
-    let took_hold = !toxiproxy.carries(&entrance, silence).await;
+    let took_hold = !carries(silence).await;
     end.await;
     toxiproxy.end(link).await.context("it may not have ended")?;
     ensure!(took_hold, "it did not take hold");
-    ensure!(toxiproxy.carries(&entrance, RECOVERY).await, "the link did not recover");
+    ensure!(carries(RECOVERY).await, "the link did not recover");
     Ok(())
 }
 
@@ -78,6 +84,7 @@ async fn misbehave(
     let kinds = [
         ("error", faulty.error_rate > usual.error_rate),
         ("crawl", faulty.crawl_rate > usual.crawl_rate),
+        ("refusal", faulty.quota_per_s != usual.quota_per_s && faulty.quota_per_s > 0),
         ("lost_reply", faulty.lost_reply_rate > usual.lost_reply_rate),
         ("delay", faulty.latency_ms > usual.latency_ms),
     ];

@@ -54,8 +54,15 @@ pub async fn play(scenario: &Scenario, program: &Path) -> anyhow::Result<Vec<Rec
     let play_one = async |variant: &Variant| {
         let (settings, with_prometheus) =
             (variant.plan.environments(), !variant.panels().is_empty());
+        let with_database_link = variant.breaks_the_database();
         let chain_alone = Blueprint::new(program, Ground::throw_away()?);
-        let stack = Stack::start(Blueprint { settings, with_prometheus, ..chain_alone }).await?;
+        let stack = Stack::start(Blueprint {
+            settings,
+            with_prometheus,
+            with_database_link,
+            ..chain_alone
+        })
+        .await?;
         let progress = if scenario.at_once == 1 { Progress::Live } else { Progress::Brief };
         anyhow::Ok((play_variant(Venue::Own(&stack), variant, progress).await?, stack))
     };

@@ -38,7 +38,7 @@ pub(super) async fn sample(
             let is_healthy = chain.is_alive(service).await && chain.is_ready(service).await;
             let value = |signal: &Signal| match signal.metric {
                 READY => Some(f64::from(is_healthy)),
-                metric => metrics.as_ref()?.sum(metric, signal.labels),
+                metric => Some(metrics.as_ref()?.sum(metric, signal.labels)? / signal.divisor),
             };
             let signals = SIGNALS.iter().filter(|signal| signal.service == service);
             let readings =

@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{Figure, Mistakes, Protection, Scenario, Variant};
 
 /// The protections that an ablation takes apart. Jitter and the budget go with the retries that they
-/// shape. The reconciler stays on, since it saves money and not availability.
+/// shape. The reconciler stays on, since it saves money and not availability. Shedding
+/// stays off, or it would hide what the others do.
 const ABLATED: [&[Protection]; 5] = [
     &[Protection::Deadline],
     &[Protection::Timeout],

@@ -30,6 +30,8 @@ pub enum Disturbance {
     Kill(Service),
     /// SIGSTOP, and SIGCONT when the fault ends.
     Freeze(Service),
+    /// Booking forgets every seat map when the fault starts.
+    LoseCache,
 }
 
 impl Disturbance {
@@ -38,6 +40,7 @@ impl Disturbance {
         match self {
             Self::Link(link, _) => format!("the {link} link"),
             Self::Psp(..) => Service::Psp.to_string(),
+            Self::LoseCache => "the cache".to_owned(),
             Self::Kill(service) | Self::Freeze(service) => service.to_string(),
         }
     }
@@ -49,6 +52,7 @@ impl fmt::Display for Disturbance {
             Self::Link(link, effect) => write!(f, "the {link} link {effect}"),
             Self::Psp(_, changes) => write!(f, "the PSP has {changes}"),
             Self::Kill(service) => write!(f, "{service} is killed"),
+            Self::LoseCache => f.write_str("the seat map cache is lost"),
             Self::Freeze(service) => write!(f, "{service} is frozen"),
         }
     }
@@ -66,6 +70,8 @@ pub(super) struct FaultEntry {
     psp: Option<Table>,
     kill: Option<Service>,
     freeze: Option<Service>,
+    #[serde(default)]
+    lose_cache: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -133,12 +139,16 @@ impl FaultEntry {
         if self.link.is_none() && (self.effect.is_some() || self.delay_ms.is_some()) {
             return mistake("effect", "`effect` and `delay_ms` need a `link`");
         }
-        match (self.link, &self.psp, self.kill, self.freeze) {
-            (Some(link), None, None, None) => Ok(Disturbance::Link(link, self.effect()?)),
-            (None, Some(changes), None, None) => misbehaviour(plan.psp, changes),
-            (None, None, Some(service), None) => Ok(Disturbance::Kill(service)),
-            (None, None, None, Some(service)) => Ok(Disturbance::Freeze(service)),
-            _ => mistake("", "a fault needs exactly one of `link`, `psp`, `kill` and `freeze`"),
+        match (self.link, &self.psp, self.kill, self.freeze, self.lose_cache) {
+            (Some(link), None, None, None, false) => Ok(Disturbance::Link(link, self.effect()?)),
+            (None, Some(changes), None, None, false) => misbehaviour(plan.psp, changes),
+            (None, None, None, None, true) => Ok(Disturbance::LoseCache),
+            (None, None, Some(service), None, false) => Ok(Disturbance::Kill(service)),
+            (None, None, None, Some(service), false) => Ok(Disturbance::Freeze(service)),
+            _ => mistake(
+                "",
+                "a fault needs exactly one of `link`, `psp`, `kill`, `freeze` and `lose_cache`",
+            ),
         }
     }
 

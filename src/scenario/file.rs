@@ -55,6 +55,11 @@ pub enum ChartName {
     Retries,
     Pending,
     PspQueue,
+    Oldest,
+    Pool,
+    MapQueries,
+    Sockets,
+    Comebacks,
 }
 
 const USUAL_CHARTS: [ChartName; 6] = {

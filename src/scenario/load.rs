@@ -18,6 +18,10 @@ const MOST_BOOKINGS: u32 = 200_000;
 pub struct Load {
     pub seconds: u32,
     pub browses_per_s: f64,
+    /// How many events' seat maps are browsed, in turn.
+    pub maps: u32,
+    /// More seat maps, all asked for by one client. With any, every browser sends `X-Client-Id`.
+    pub greedy_per_s: f64,
     pub holds_per_s: f64,
     pub confirms_per_s: f64,
     /// When the first confirm is sent.
@@ -25,6 +29,8 @@ pub struct Load {
     /// A buyer who has not got a seat comes back once, this long after the answer, with a good card and
     /// a new key. 0 is never.
     pub come_back_ms: u32,
+    /// A buyer who is turned away waits out the `Retry-After` and confirms again, up to this many times.
+    pub returns: u32,
     /// How long a buyer waits for an answer. It is also sent as `X-Deadline-Ms`.
     pub patience_ms: u32,
     /// Every nth confirm pays with a card that is declined. 0 is none.
@@ -42,6 +48,9 @@ impl Default for Load {
         Self {
             seconds: 30,
             browses_per_s: 100.0,
+            maps: 1,
+            greedy_per_s: 0.0,
+            returns: 0,
             holds_per_s: 20.0,
             confirms_per_s: 50.0,
             confirms_from_s: 0,
@@ -57,11 +66,12 @@ impl Default for Load {
 
 impl Load {
     /// Each stream that has a rate, with that rate and the seconds for which it runs.
-    pub fn streams(&self) -> [(Stream, f64, f64); 3] {
+    pub fn streams(&self) -> [(Stream, f64, f64); 4] {
         let (all, later) =
             (self.seconds.into(), self.seconds.saturating_sub(self.confirms_from_s).into());
         [
             (Stream::Browse, self.browses_per_s, all),
+            (Stream::Greedy, self.greedy_per_s, all),
             (Stream::Hold, self.holds_per_s, all),
             (Stream::Confirm, self.confirms_per_s, later),
         ]
@@ -74,14 +84,20 @@ impl Load {
         review.within("browses_per_s", self.browses_per_s, 0.0..=5_000.0);
         review.within("holds_per_s", self.holds_per_s, 0.0..=5_000.0);
         review.within("confirms_per_s", self.confirms_per_s, 0.0..=5_000.0);
-        review.within("users", self.users, 0..=MOST_USERS / 3);
+        review.within("users", self.users, 0..=MOST_USERS / 4);
 
         review.within("confirms_from_s", self.confirms_from_s, 0..=self.seconds.saturating_sub(1));
+        review.within("maps", self.maps, 1..=10_000);
+        review.within("greedy_per_s", self.greedy_per_s, 0.0..=5_000.0);
+        review.within("returns", self.returns, 0..=10);
         review.within("come_back_ms", self.come_back_ms, 0..=60_000);
 
         let per_s: f64 = self.streams().iter().map(|(_, rate, _)| rate).sum();
-        let open =
-            (per_s * (f64::from(self.patience_ms) + f64::from(self.come_back_ms)) / 1e3).round();
+        let busy_s = match self.returns {
+            0 => (f64::from(self.patience_ms) + f64::from(self.come_back_ms)) / 1e3,
+            _ => self.seconds.into(),
+        };
+        let open = (per_s * busy_s).round();
         if per_s < 0.01 {
             review.refuse("confirms_per_s", "every rate is 0, so there is no load");
         } else if self.users == 0 && open > MOST_USERS.into() {

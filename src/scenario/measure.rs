@@ -43,7 +43,9 @@ pub enum Stream {
     Confirm,
     /// After some confirms that met an open breaker: is the booking pending, and its seat taken?
     Recheck,
-    /// The second confirm of a buyer who has come back.
+    /// The seat maps of one client that asks for far too many.
+    Greedy,
+    /// A later confirm of a buyer who has come back.
     Comeback,
 }
 
@@ -105,7 +107,7 @@ pub enum AttemptStat {
 }
 
 /// The problem codes that a measure can name. `no_answer` is a timeout or a broken connection.
-const CODES: [&str; 11] = [
+const CODES: [&str; 12] = [
     "no_answer",
     "circuit_open",
     "bulkhead_full",
@@ -114,6 +116,7 @@ const CODES: [&str; 11] = [
     "payment_in_progress",
     "payment_declined",
     "overloaded",
+    "rate_limited",
     "database_unavailable",
     "seat_unavailable",
     "hold_expired",
@@ -209,6 +212,7 @@ impl TryFrom<String> for Measure {
             ("confirm", requests(Stream::Confirm)),
             ("recheck", requests(Stream::Recheck)),
             ("comeback", requests(Stream::Comeback)),
+            ("greedy", requests(Stream::Greedy)),
             ("requests", Subject::Requests(None)),
             ("attempts", Subject::Attempts),
             ("breaker", Subject::Breaker),

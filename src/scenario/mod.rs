@@ -32,6 +32,7 @@ pub use self::plan::{Plan, Protection};
 pub use self::signals::{READY, SIGNALS, Signal};
 use self::window::Timeline;
 pub use self::window::Window;
+use crate::chain::Link;
 use crate::dashboards::Panel;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -74,6 +75,11 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// Whether one of its faults is on the link to booking's database.
+    pub fn breaks_the_database(&self) -> bool {
+        self.faults.iter().any(|fault| matches!(fault.what, Disturbance::Link(Link::Database, _)))
+    }
+
     fn timeline(&self) -> Timeline<'_> {
         Timeline { faults: &self.faults, seconds: self.plan.load.seconds }
     }

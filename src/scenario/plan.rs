@@ -34,11 +34,12 @@ pub enum Protection {
     Breaker,
     Bulkhead,
     Reconciler,
+    Shedding,
 }
 
 impl Protection {
     /// All of them, from the outside in.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Deadline,
         Self::Timeout,
         Self::Retry,
@@ -47,6 +48,7 @@ impl Protection {
         Self::Breaker,
         Self::Bulkhead,
         Self::Reconciler,
+        Self::Shedding,
     ];
 }
 
@@ -125,6 +127,7 @@ impl Plan {
             Protection::Jitter => vec![&mut booking.retry.jitter],
             Protection::Budget => vec![&mut booking.budget.enabled],
             Protection::Breaker => vec![&mut booking.breaker.enabled, &mut payment.breaker.enabled],
+            Protection::Shedding => vec![&mut booking.shedding.enabled],
             Protection::Reconciler => vec![&mut booking.reconciler.enabled],
             Protection::Bulkhead => {
                 vec![&mut booking.bulkhead.enabled, &mut payment.bulkhead.enabled]

@@ -3,12 +3,14 @@
 use crate::chain::Service;
 
 /// A metric that is sampled during a run.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub struct Signal {
     pub service: Service,
     pub name: &'static str,
     pub metric: &'static str,
     pub labels: &'static [(&'static str, &'static str)],
+    /// Turns the metric's unit into the signal's.
+    pub divisor: f64,
 }
 
 const fn signal(
@@ -17,7 +19,7 @@ const fn signal(
     metric: &'static str,
     labels: &'static [(&'static str, &'static str)],
 ) -> Signal {
-    Signal { service, name, metric, labels }
+    Signal { service, name, metric, labels, divisor: 1.0 }
 }
 
 /// Not a metric: 1 if `/healthz` and `/readyz` both answer 200, and otherwise 0.
@@ -39,12 +41,23 @@ pub static SIGNALS: &[Signal] = &[
     signal(Service::Booking, "pending", "bookings_pending", &[]),
     signal(Service::Booking, "oldest_pending_s", "bookings_pending_oldest_seconds", &[]),
     signal(Service::Booking, "stale_outcomes", "reconciler_outcomes_total", &[("result", "stale")]),
+    signal(Service::Booking, "map_queries", "seat_map_queries_peak", &[]),
+    signal(Service::Booking, "stale_maps", "seat_map_cache_total", &[("result", "stale")]),
+    signal(Service::Booking, "map_misses", "seat_map_cache_total", &[("result", "miss")]),
+    signal(Service::Booking, "sockets", "process_open_fds", &[]),
+    Signal {
+        divisor: 1e6,
+        ..signal(Service::Booking, "memory_mb", "process_resident_memory_bytes", &[])
+    },
     signal(Service::Booking, "ready", READY, &[]),
     signal(Service::Payment, "ready", READY, &[]),
     signal(Service::Payment, "failure_percent", "circuit_breaker_failure_percent", &[TO_PSP]),
+    signal(Service::Payment, "openings", TRANSITIONS, &[TO_PSP, ("to", "open")]),
+    signal(Service::Payment, "sockets", "process_open_fds", &[]),
     signal(Service::Payment, "busy_slots", "http_slots_busy", &[]),
     signal(Service::Payment, "breaker", "circuit_breaker_state", &[TO_PSP]),
     signal(Service::Payment, "calls_in_flight", "bulkhead_in_flight", &[TO_PSP]),
+    signal(Service::Psp, "refusals", "psp_mischief_total", &[("kind", "refusal")]),
     signal(Service::Psp, "ready", READY, &[]),
     signal(Service::Psp, "busy_slots", "http_slots_busy", &[]),
     signal(Service::Psp, "queue", "http_queue_length", &[]),

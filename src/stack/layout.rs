@@ -15,6 +15,7 @@ pub(super) struct Layout {
     pub(super) services: PerService<u16>,
     pub(super) payment_link: u16,
     pub(super) psp_link: u16,
+    pub(super) database_link: Option<u16>,
     pub(super) toxiproxy: u16,
     pub(super) postgres: u16,
     pub(super) prometheus: Option<u16>,
@@ -33,6 +34,7 @@ impl Layout {
             },
             payment_link: ports.for_part("the link to payment", 8666)?,
             psp_link: ports.for_part("the link to the PSP", 8667)?,
+            database_link: blueprint.with_database_link.then(|| ports.any()).transpose()?,
             toxiproxy: ports.for_part("Toxiproxy", 8474)?,
             // Not 5432, where many machines already have a PostgreSQL.
             postgres: ports.for_part("PostgreSQL", 8432)?,
@@ -61,15 +63,19 @@ impl Layout {
             admin_token: secrets.admin_token.clone(),
             payment_api_key: secrets.payment_api_key.clone(),
             psp_api_key: secrets.psp_api_key.clone(),
-            database_urls: PerService::from_fn(|service| self.database_url(service, secrets)),
+            database_urls: PerService::from_fn(|service| {
+                database_url(self.postgres, service, secrets)
+            }),
         }
     }
 
     /// What `service` needs in order to take its place in the chain. It gets no other's secrets.
     pub(super) fn environment(&self, service: Service, secrets: &Secrets) -> Environment {
+        let database_port =
+            self.database_link.filter(|_| service == Service::Booking).unwrap_or(self.postgres);
         let mut variables = vec![
             ("PORT", self.services[service].to_string()),
-            ("DATABASE_URL", self.database_url(service, secrets)),
+            ("DATABASE_URL", database_url(database_port, service, secrets)),
             ("ADMIN_TOKEN", secrets.admin_token.clone()),
             ("LAB_MODE", (if self.throw_away { "throw-away" } else { "on" }).to_owned()),
         ];
@@ -82,10 +88,11 @@ impl Layout {
         variables.extend(match service {
             Service::Booking => vec![
                 ("PAYMENT_BASE_URL", url(self.payment_link)),
+                ("CLIENT_ID_HEADER", "X-Client-Id".to_owned()),
                 payment_key,
                 // The same as DATABASE_URL, for a booking service whose driver takes no such URL.
                 ("PGHOST", "127.0.0.1".to_owned()),
-                ("PGPORT", self.postgres.to_string()),
+                ("PGPORT", database_port.to_string()),
                 ("PGDATABASE", service.to_string()),
                 ("PGUSER", service.to_string()),
                 ("PGPASSWORD", secrets.database_passwords[service].clone()),
@@ -97,8 +104,8 @@ impl Layout {
         });
         variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }
+}
 
-    fn database_url(&self, service: Service, secrets: &Secrets) -> String {
-        postgres::url(&address(self.postgres), service.name(), &secrets.database_passwords[service])
-    }
+fn database_url(port: u16, service: Service, secrets: &Secrets) -> String {
+    postgres::url(&address(port), service.name(), &secrets.database_passwords[service])
 }

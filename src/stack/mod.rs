@@ -39,6 +39,8 @@ pub struct Blueprint {
     pub own_booking: bool,
     pub with_prometheus: bool,
     pub with_console: bool,
+    /// Whether booking reaches its database through Toxiproxy too.
+    pub with_database_link: bool,
     /// More settings for each service. Unlike a policy sent over HTTP, they outlast a restart.
     pub settings: PerService<Environment>,
 }
@@ -53,6 +55,7 @@ impl Blueprint {
             own_booking: false,
             with_prometheus: false,
             with_console: false,
+            with_database_link: false,
             settings,
         }
     }

@@ -1,4 +1,4 @@
-//! Starts Toxiproxy with the chain's two links.
+//! Starts Toxiproxy with the chain's links.
 
 use nix::sys::signal::Signal;
 use serde_json::json;
@@ -16,10 +16,11 @@ pub(super) async fn start(
     chain: &Chain,
 ) -> anyhow::Result<Process> {
     let link = |link: Link, listen, upstream| json!({ "name": link, "listen": address(listen), "upstream": address(upstream) });
-    let links = [
+    let mut links = vec![
         link(Link::Payment, layout.payment_link, layout.services.payment),
         link(Link::Psp, layout.psp_link, layout.services.psp),
     ];
+    links.extend(layout.database_link.map(|port| link(Link::Database, port, layout.postgres)));
     // From a file, the links also come back if Toxiproxy has to be restarted.
     let config = ground.state.write_private("toxiproxy.json", &serde_json::to_vec(&links)?)?;
 

@@ -48,6 +48,16 @@ impl Fallback {
     /// For a request that has to wait for an earlier one.
     pub const IN_PROGRESS: Self =
         Self { reason: FallbackReason::InProgress, retry_after: Duration::from_secs(1) };
+
+    /// Adds up to `most_s` seconds to the wait, at random. Otherwise everybody whom an open breaker
+    /// turned away is told the same moment, and they all come back together: a thundering herd.
+    #[must_use]
+    pub fn spread(self, most_s: u32) -> Self {
+        Self {
+            retry_after: self.retry_after + Duration::from_secs(fastrand::u32(..=most_s).into()),
+            ..self
+        }
+    }
 }
 
 impl From<Failure> for Fallback {

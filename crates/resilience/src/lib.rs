@@ -11,6 +11,8 @@
 //! | [`TimeoutPolicy`] | one attempt using up the whole deadline |
 //! | [`Fallback`] | a failed call becoming a wrong answer |
 //!
+//! Two more are for overload: a [`SheddingPolicy`] for our own, and a [`Holdoff`] for a dependency's.
+//!
 //! A [`Lane`] joins the breaker, the bulkhead and the timeout, and a [`Retrier`] goes around it:
 //!
 //! ```
@@ -43,9 +45,11 @@ mod bulkhead;
 mod deadline;
 mod failure;
 mod fallback;
+mod holdoff;
 mod lane;
 mod repeatable;
 mod retry;
+mod shedding;
 mod slots;
 mod tally;
 mod timeout;
@@ -59,9 +63,11 @@ pub use bulkhead::{Bulkhead, BulkheadPermit, BulkheadPolicy};
 pub use deadline::{Deadline, DeadlineExceeded};
 pub use failure::Failure;
 pub use fallback::{Fallback, FallbackReason, whole_seconds};
+pub use holdoff::Holdoff;
 pub use lane::{Lane, LanePolicy};
 pub use repeatable::{Keyed, Read, Repeatable};
 pub use retry::{Retrier, RetryPolicy, RetryStats};
+pub use shedding::SheddingPolicy;
 pub use slots::{QueueFull, Slot, Slots, SlotsPolicy};
 pub use tally::Tally;
 pub use timeout::TimeoutPolicy;

@@ -9,7 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::database::{Database, Migrations, migrate};
 use crate::metrics::{RequestMetrics, Scrape};
-use crate::policy::{Capacity, DeadlinePolicy, Policy, PoolPolicy};
+use crate::policy::{Capacity, Policy, PoolPolicy};
 use crate::settings::{Secret, Settings};
 use crate::{logging, traces};
 
@@ -26,7 +26,7 @@ pub struct Platform {
     pub stopping: CancellationToken,
     pub(crate) in_progress: TaskTracker,
     pub(crate) slots: Slots,
-    pub(crate) deadline: Mutex<DeadlinePolicy>,
+    pub(crate) capacity: Mutex<Capacity>,
     pub(crate) admin_token: Secret,
     pub(crate) requests: RequestMetrics,
 }
@@ -50,20 +50,21 @@ impl Platform {
             stopping: CancellationToken::new(),
             in_progress: TaskTracker::new(),
             slots: Slots::new(capacity.slots),
-            deadline: Mutex::new(capacity.deadline),
+            capacity: Mutex::new(capacity),
             admin_token: settings.admin_token.clone(),
             requests: RequestMetrics::new()?,
         }))
     }
 
     pub(crate) fn reconfigure(&self, capacity: Capacity) {
-        *self.deadline.lock() = capacity.deadline;
+        *self.capacity.lock() = capacity;
         self.slots.reconfigure(capacity.slots);
         self.database.reconfigure(capacity.pool);
     }
 
     pub(crate) fn measure(&self, scrape: &mut Scrape) {
         scrape.slots(&self.slots);
+        scrape.process();
         let (requests, background) = (self.database.usage(), self.background_database.usage());
         for (metric, help, value) in [
             (

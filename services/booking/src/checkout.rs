@@ -174,7 +174,7 @@ impl Checkout {
         let reason = fallback_code(fallback.reason);
         self.fallbacks.add(reason);
         tracing::warn!(reason, "fallback: the booking stays pending");
-        ConfirmOutcome::Pending(fallback)
+        ConfirmOutcome::Pending(fallback.spread(self.policy.lock().retry_after_spread_s))
     }
 
     pub(crate) fn reconfigure(&self, policy: Policy) {

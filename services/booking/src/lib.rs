@@ -46,12 +46,18 @@ pub fn serve_with<G: PaymentGateway>(
         let mut env = Env::of_process();
         let settings = Settings::<Policy>::read(&mut env, NAME, DEFAULT_PORT);
         let (url, api_key) = (env.required("PAYMENT_BASE_URL"), env.required("PAYMENT_API_KEY"));
+        let client_header = env.optional("CLIENT_ID_HEADER");
         let (settings, payment) =
             env.finish(|| Some((settings?, PaymentEndpoint { url: url?, api_key: api_key? })))?;
 
         let platform = Platform::open(&settings, store::MIGRATIONS).await?;
         let gateway = gateway(&payment, &settings.policy)?;
-        let service = Arc::new(BookingService::new(&platform, Arc::new(gateway), settings.policy));
+        let service = Arc::new(BookingService::new(
+            &platform,
+            Arc::new(gateway),
+            client_header,
+            settings.policy,
+        ));
         let background = background::run(
             Store::new(platform.background_database.clone()),
             service.reconciler.clone(),

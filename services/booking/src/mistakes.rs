@@ -31,6 +31,8 @@ pub struct Mistakes {
     pub timeout_means_failed: bool,
     /// Records an outcome on any pending booking, without asking which payment it is waiting for.
     pub guard_by_status_alone: bool,
+    /// Keeps a pooled connection for the whole call to payment, as a transaction around it would.
+    pub keeps_connection: bool,
     /// Fails `/healthz` while calls to payment fail.
     pub liveness_checks_payment: bool,
     /// The first reconciler to learn how a payment ended stands still for this long before it
@@ -43,6 +45,7 @@ impl Mistakes {
         review.corrupts_money("mistakes.fresh_id_per_attempt", self.fresh_id_per_attempt);
         review.corrupts_money("mistakes.timeout_means_failed", self.timeout_means_failed);
         review.corrupts_money("mistakes.guard_by_status_alone", self.guard_by_status_alone);
+        review.protection("mistakes.keeps_connection", !self.keeps_connection);
         review.protection("mistakes.liveness_checks_payment", !self.liveness_checks_payment);
         review.protection("mistakes.pause_before_commit_ms", self.pause_before_commit_ms == 0);
     }
@@ -128,11 +131,17 @@ impl PaymentGateway for Mistaken {
         retries: Retries,
     ) -> Result<Settlement, Failure> {
         let mistakes = *self.mistakes.lock();
+        let kept = if mistakes.keeps_connection {
+            self.store.database().waste_connection().await
+        } else {
+            None
+        };
         let answer = if mistakes.fresh_id_per_attempt {
             self.charge_under_fresh_ids(context, charge).await
         } else {
             self.gateway.charge(context, charge, retries).await
         };
+        drop(kept);
         self.last_charge_failed.store(answer.is_err(), Relaxed);
         match answer {
             Err(Failure::TimedOut) if mistakes.timeout_means_failed => {

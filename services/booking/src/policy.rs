@@ -1,14 +1,16 @@
 //! Booking's protections and limits. `adr/0001-timeout-budget.md` explains the numbers.
 
 use cascade_resilience::{
-    BreakerPolicy, BudgetPolicy, BulkheadPolicy, LanePolicy, RetryPolicy, SlotsPolicy,
-    TimeoutPolicy,
+    BreakerPolicy, BudgetPolicy, BulkheadPolicy, LanePolicy, RetryPolicy, SheddingPolicy,
+    SlotsPolicy, TimeoutPolicy,
 };
+use cascade_service::http::rate_limit::RateLimitPolicy;
 use cascade_service::policy::{self, Capacity, DeadlinePolicy, PoolPolicy, Profile, Review};
 use serde::{Deserialize, Serialize};
 
 use crate::mistakes::Mistakes;
 use crate::reconciler::ReconcilerPolicy;
+use crate::seat_map::CachePolicy;
 
 /// Everything about booking that an experiment may change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +19,12 @@ pub struct Policy {
     pub deadline: DeadlinePolicy,
     /// The end of the deadline is kept from the call to payment, to record its outcome in.
     pub commit_reserve_ms: u32,
+    /// Up to this many seconds are added to the `Retry-After` of a pending confirm, at random.
+    pub retry_after_spread_s: u32,
     pub slots: SlotsPolicy,
+    pub shedding: SheddingPolicy,
+    pub rate_limit: RateLimitPolicy,
+    pub cache: CachePolicy,
     pub pool: PoolPolicy,
     pub retry: RetryPolicy,
     pub budget: BudgetPolicy,
@@ -56,6 +63,10 @@ impl policy::Policy for Policy {
             deadline: DeadlinePolicy { enabled: true, limit_ms: 3_000 },
             commit_reserve_ms: 100,
             slots: SlotsPolicy::default(),
+            retry_after_spread_s: 5,
+            shedding: SheddingPolicy::default(),
+            rate_limit: RateLimitPolicy::default(),
+            cache: CachePolicy::default(),
             pool: PoolPolicy::default(),
             retry: RetryPolicy::default(),
             budget: BudgetPolicy::default(),
@@ -79,7 +90,12 @@ impl policy::Policy for Policy {
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { deadline: self.deadline, slots: self.slots, pool: self.pool }
+        Capacity {
+            deadline: self.deadline,
+            slots: self.slots,
+            shedding: Some(self.shedding),
+            pool: self.pool,
+        }
     }
 
     fn review(&self, review: &mut Review) {
@@ -90,6 +106,10 @@ impl policy::Policy for Policy {
         self.review_time_budget(review);
         self.reconciler.review(review);
         self.mistakes.review(review);
+        self.cache.review(review);
+        review.within("retry_after_spread_s", self.retry_after_spread_s, 0..=60);
+        review.protection("retry_after_spread_s", self.retry_after_spread_s > 0);
+        review.protection("rate_limit.enabled", self.rate_limit.enabled);
         if self.bulkhead.enabled && self.bulkhead.limit >= self.slots.limit {
             let useless = format!("lets payment take all {} slots", self.slots.limit);
             review.only_in_the_lab("bulkhead.limit", useless);

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use actix_web::web::ServiceConfig;
+use actix_web::http::header::HeaderName;
+use actix_web::web::{Data, ServiceConfig};
 use cascade_service::Platform;
+use cascade_service::http::rate_limit::ClientLimits;
 use cascade_service::metrics::Scrape;
 use cascade_service::server::Service;
 use utoipa::OpenApi;
@@ -22,12 +24,14 @@ pub(crate) struct BookingService {
     pub(crate) checkout: Checkout,
     pub(crate) reconciler: Arc<Reconciler>,
     gateway: Arc<Mistaken>,
+    client_limits: Data<ClientLimits>,
 }
 
 impl BookingService {
     pub(crate) fn new(
         platform: &Platform,
         gateway: Arc<dyn PaymentGateway>,
+        client_header: Option<HeaderName>,
         policy: Policy,
     ) -> Self {
         let store = Store::new(platform.database.clone());
@@ -39,7 +43,8 @@ impl BookingService {
                 gateway.clone(),
                 policy.reconciler,
             )),
-            seat_maps: SeatMaps::new(store.clone()),
+            seat_maps: SeatMaps::new(store.clone(), policy.cache),
+            client_limits: Data::new(ClientLimits::new(client_header, policy.rate_limit)),
             checkout: Checkout::new(store.clone(), gateway.clone(), policy),
             store,
             gateway,
@@ -51,7 +56,7 @@ impl Service for BookingService {
     type Policy = Policy;
 
     fn routes(&self, routes: &mut ServiceConfig) {
-        api::routes(routes);
+        api::routes(routes.app_data(self.client_limits.clone()));
     }
 
     fn openapi() -> utoipa::openapi::OpenApi {
@@ -60,6 +65,8 @@ impl Service for BookingService {
 
     fn reconfigure(&self, policy: &Policy) {
         self.checkout.reconfigure(*policy);
+        self.seat_maps.reconfigure(policy.cache);
+        self.client_limits.reconfigure(policy.rate_limit);
         self.reconciler.reconfigure(policy.reconciler);
         self.gateway.reconfigure(policy);
     }

@@ -16,6 +16,8 @@ pub struct Policy {
     pub breaker: BreakerPolicy,
     pub bulkhead: BulkheadPolicy,
     pub timeout: TimeoutPolicy,
+    /// After a 429, nothing is sent to the PSP until its `Retry-After` has passed.
+    pub obey_retry_after: bool,
     /// The lane for the calls of booking's reconciler. They may take seconds, and in the buyers' lane
     /// they would use up its half-open probes.
     pub reconciler: LanePolicy,
@@ -43,6 +45,7 @@ impl policy::Policy for Policy {
             slots: SlotsPolicy { limit: 1_000, ..Default::default() },
             pool: PoolPolicy::default(),
             mistakes: Mistakes::default(),
+            obey_retry_after: true,
             // It reopens sooner than booking's breaker, so that booking's probes find it ready.
             breaker: BreakerPolicy { slow_ms, open_ms: 2_000, ..Default::default() },
             // Above booking's limit, so that booking refuses first, which costs less.
@@ -56,13 +59,14 @@ impl policy::Policy for Policy {
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { deadline: self.deadline, slots: self.slots, pool: self.pool }
+        Capacity { deadline: self.deadline, slots: self.slots, shedding: None, pool: self.pool }
     }
 
     fn review(&self, review: &mut Review) {
         review.capacity(self.capacity());
         review.lane("", self.lane());
         review.lane("reconciler.", self.reconciler);
+        review.protection("obey_retry_after", self.obey_retry_after);
         review.protection("mistakes.retries_too", !self.mistakes.retries_too);
         let (attempt, limit) = (self.timeout.attempt_ms, self.deadline.limit_ms);
         if self.deadline.enabled && self.timeout.enabled && attempt >= limit {

@@ -1,6 +1,8 @@
 //! The calls to the PSP. Each is one attempt, through a breaker, a bulkhead and a timeout.
 
-use cascade_resilience::{Failure, Lane};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use cascade_resilience::{Failure, Holdoff, Lane};
 use cascade_service::client::{self, Client, Method, Reply};
 use cascade_service::http::{Context, Origin};
 use cascade_service::metrics::Scrape;
@@ -17,6 +19,9 @@ pub(crate) struct Psp {
     client: Client,
     buyers: Lane,
     reconciler: Lane,
+    /// The quota is shared, so this covers both lanes.
+    holdoff: Holdoff,
+    obey_retry_after: AtomicBool,
 }
 
 /// A charge as the PSP reports it.
@@ -53,6 +58,8 @@ impl Psp {
             client,
             buyers: Lane::new("psp", policy.lane()),
             reconciler: Lane::new("reconciler", policy.reconciler),
+            holdoff: Holdoff::default(),
+            obey_retry_after: policy.obey_retry_after.into(),
         }
     }
 
@@ -118,11 +125,22 @@ impl Psp {
             Origin::Request => &self.buyers,
             Origin::Reconciler => &self.reconciler,
         };
-        lane.call(context.deadline, send).await
+        self.holdoff.check()?;
+        match lane.call(context.deadline, send).await {
+            Err(Failure::Busy(_)) if !self.obey_retry_after.load(Relaxed) => {
+                Err(Failure::Busy(None))
+            }
+            Err(busy @ Failure::Busy(Some(wait))) => {
+                self.holdoff.stay_away(wait);
+                Err(busy)
+            }
+            outcome => outcome,
+        }
     }
 
     pub(crate) fn reconfigure(&self, policy: &Policy) {
         self.buyers.reconfigure(policy.lane());
+        self.obey_retry_after.store(policy.obey_retry_after, Relaxed);
         self.reconciler.reconfigure(policy.reconciler);
     }
 

@@ -5,6 +5,7 @@ mod audit;
 mod console;
 mod judging;
 mod manual;
+mod models;
 mod scenario_files;
 mod scenario_runs;
 mod up;

@@ -94,6 +94,7 @@ async fn only_the_probes_reach_payment_when_the_open_period_ends() {
 async fn it_still_closes_after_every_probe_has_ended_with_no_verdict() {
     let lab = Lab::start().await;
     trip(&lab, 300).await;
+    lab.tune(Service::Payment, json!({ "obey_retry_after": false })).await;
     lab.tune(Service::Psp, json!({ "error_rate": 1, "error_status": 429 })).await;
     outlast(300).await;
     for _ in 0..6 {

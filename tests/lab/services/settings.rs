@@ -56,6 +56,7 @@ fn a_mistake_needs_lab_mode_and_one_that_corrupts_money_needs_throw_away_data() 
         ("booking", "MISTAKES_TIMEOUT_MEANS_FAILED", "on"),
         ("booking", "MISTAKES_GUARD_BY_STATUS_ALONE", "on"),
         ("booking", "MISTAKES_LIVENESS_CHECKS_PAYMENT", "off"),
+        ("booking", "MISTAKES_KEEPS_CONNECTION", "off"),
         ("payment", "MISTAKES_RETRIES_TOO", "off"),
     ] {
         assert!(complaints(service, &[(variable, "true"), ("LAB_MODE", mode)]).contains(variable));

@@ -36,6 +36,7 @@ fn roomy(service: Service) -> Value {
         Service::Booking => json!({
             "deadline.limit_ms": 40_000, "timeout.attempt_ms": 10_000, "breaker.slow_ms": 9_000,
             "pool.timeout_ms": 10_000, "reconciler.enabled": false,
+            "shedding.enabled": false, "retry_after_spread_s": 0, "cache.stale_after_ms": 10_000,
         }),
         Service::Payment => json!({ "breaker.slow_ms": 9_000, "pool.timeout_ms": 10_000 }),
         Service::Psp => json!({ "latency_ms": 0, "webhooks": false }),

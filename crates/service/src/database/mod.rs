@@ -106,6 +106,15 @@ impl Database {
         row.ok_or_else(|| DbError::Bug("it returned no row".to_owned()))
     }
 
+    /// Takes a connection out of the pool until the result is dropped. Nothing can be run on it. It is
+    /// here only so that an experiment can show what keeping one costs.
+    pub async fn waste_connection(&self) -> Option<impl Send + use<>> {
+        tokio::time::timeout(millis(self.timeout_ms.load(Relaxed)), self.pool.get())
+            .await
+            .ok()?
+            .ok()
+    }
+
     /// How busy the pool is now.
     pub fn usage(&self) -> PoolUse {
         let status = self.pool.status();

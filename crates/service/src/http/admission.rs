@@ -5,19 +5,23 @@ use actix_web::Error;
 use actix_web::body::BoxBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::middleware::Next;
-use cascade_resilience::{DeadlineExceeded, QueueFull};
 
 use super::{Context, Problem, shared};
 use crate::Platform;
 
-/// Middleware that runs the handler in a slot, unless the request's time is up before it gets one.
+/// Middleware that runs the handler in a slot, unless it would have to wait too long for one.
 pub async fn admit(request: ServiceRequest, next: Next<BoxBody>) -> Result<ServiceResponse, Error> {
     let platform = shared::<Platform>(request.request()).clone();
     let deadline = Context::of(request.request()).deadline;
-    let refusal = match deadline.run(platform.slots.enter()).await {
-        Ok(Ok(_slot)) if !deadline.is_spent() => return next.call(request).await,
-        Ok(Ok(_)) | Err(DeadlineExceeded) => Problem::deadline_exceeded(),
-        Ok(Err(QueueFull)) => Problem::unavailable("overloaded", "Too many requests are waiting."),
+    let shedding = platform.capacity.lock().shedding;
+    let longest_wait = shedding.and_then(|policy| policy.longest_wait(request.method().is_safe()));
+    let shed_at = longest_wait.map_or(deadline, |wait| deadline.at_most(wait));
+
+    let refusal = match shed_at.run(platform.slots.enter()).await {
+        // Nobody is waiting for the answer, so the work is not started.
+        _ if deadline.is_spent() => Problem::deadline_exceeded(),
+        Ok(Ok(_slot)) => return next.call(request).await,
+        _ => Problem::unavailable("overloaded", "Too many requests are waiting."),
     };
     Ok(request.error_response(refusal))
 }

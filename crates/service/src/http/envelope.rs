@@ -68,7 +68,7 @@ async fn handle(
     mut request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> Result<ServiceResponse, Error> {
-    let policy = *platform.deadline.lock();
+    let policy = platform.capacity.lock().deadline;
     let context = Context::of_request(request_id, request.headers(), policy);
     match RawBody::receive(&mut request).await.and(context) {
         Ok(_) if platform.stopping.is_cancelled() => {

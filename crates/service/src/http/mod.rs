@@ -17,6 +17,7 @@ mod live_policy;
 mod openapi;
 pub(crate) mod operations;
 mod problem;
+pub mod rate_limit;
 
 pub use self::admission::admit;
 pub use self::auth::{Admin, ApiClient, ApiKey};

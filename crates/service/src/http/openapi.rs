@@ -41,6 +41,7 @@ fn complete(operation: &mut Value) {
         (has("requestBody"), "408", "`body_too_slow`: the body took more than 5 s."),
         (has("requestBody"), "413", "`body_too_large`: the body is larger than 16 KiB."),
         (has("requestBody") || has_query, "422", "`invalid_request`: `detail` names the value."),
+        (true, "429", "`rate_limited`."),
         (true, "503", "`overloaded`, `deadline_exceeded` or `database_unavailable`."),
     ];
     for (applies, status, description) in refusals {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cascade_resilience::{Deadline, SlotsPolicy, millis};
+use cascade_resilience::{Deadline, SheddingPolicy, SlotsPolicy, millis};
 use serde::{Deserialize, Serialize};
 
 /// The part of a policy that every service has.
@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct Capacity {
     pub deadline: DeadlinePolicy,
     pub slots: SlotsPolicy,
+    /// `None` for a service that never sheds.
+    pub shedding: Option<SheddingPolicy>,
     pub pool: PoolPolicy,
 }
 

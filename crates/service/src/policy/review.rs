@@ -95,8 +95,13 @@ impl Review {
         }
     }
 
-    /// Checks the `deadline`, `slots` and `pool` sections.
-    pub fn capacity(&mut self, Capacity { deadline, slots, pool }: Capacity) {
+    /// Checks the `deadline`, `slots`, `shedding` and `pool` sections.
+    pub fn capacity(&mut self, Capacity { deadline, slots, shedding, pool }: Capacity) {
+        if let Some(shedding) = shedding {
+            self.protection("shedding.enabled", shedding.enabled);
+            self.time("shedding.read_wait_ms", shedding.read_wait_ms);
+            self.time("shedding.write_wait_ms", shedding.write_wait_ms);
+        }
         self.protection("deadline.enabled", deadline.enabled);
         self.time("deadline.limit_ms", deadline.limit_ms);
         self.within("slots.limit", slots.limit, COUNT);

@@ -101,3 +101,11 @@ pub(super) async fn seats(
     let json = service.seat_maps.json(context.deadline, id).await?.ok_or_else(no_such_event)?;
     Ok(HttpResponse::Ok().content_type("application/json").body(json))
 }
+
+/// Empties the cache of seat maps, as a restart would.
+#[utoipa::path(delete, path = "/admin/cache", tag = "admin", security(("admin_token" = [])),
+    responses((status = 204, description = "It is empty.")))]
+pub(super) async fn forget_seat_maps(_: Admin, service: Data<BookingService>) -> HttpResponse {
+    service.seat_maps.clear();
+    HttpResponse::NoContent().finish()
+}

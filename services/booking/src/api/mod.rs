@@ -6,21 +6,22 @@ mod events;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::{ServiceConfig, resource, scope};
-use cascade_service::http::{Problem, admit};
+use cascade_service::http::{Problem, admit, rate_limit};
 
 /// The most seats in an event.
 const MOST_SEATS: i64 = 100_000;
 
-/// All of these share the same slots. That is how a slow confirm can stop a seat map.
+/// All the routes under `/api` share the same slots. That is how a slow confirm can stop a seat map.
 pub(crate) fn routes(routes: &mut ServiceConfig) {
-    routes.service(
+    routes.service(resource("/admin/cache").delete(events::forget_seat_maps)).service(
         scope("/api")
             .service(resource("/events").get(events::list).post(events::create))
             .service(resource("/events/{id}/seats").get(events::seats))
             .service(resource("/bookings/holds").post(bookings::hold))
             .service(resource("/bookings/{id}").get(bookings::read).delete(bookings::cancel))
             .service(resource("/bookings/{id}/confirm").post(confirm::confirm))
-            .wrap(from_fn(admit)),
+            .wrap(from_fn(admit))
+            .wrap(from_fn(rate_limit::limit)),
     );
 }
 
@@ -31,6 +32,7 @@ pub(crate) fn routes(routes: &mut ServiceConfig) {
         events::list,
         events::create,
         events::seats,
+        events::forget_seat_maps,
         bookings::hold,
         bookings::read,
         bookings::cancel,

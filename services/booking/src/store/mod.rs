@@ -46,6 +46,10 @@ impl Store {
         Self(database)
     }
 
+    pub(crate) fn database(&self) -> &Database {
+        &self.0
+    }
+
     pub(crate) async fn booking(
         &self,
         deadline: Deadline,

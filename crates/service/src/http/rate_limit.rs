@@ -1,0 +1,102 @@
+//! Shedding refuses requests at random, so a client that sends most of them also gets most of the
+//! answers.
+//!
+//! The rule: each client has a rate of its own, checked before the queue. The cost: somebody must say
+//! who the client is. Only a proxy that you trust can, by setting a header, since a client could name
+//! itself anew each time. A request without that header is not limited.
+
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use actix_web::Error;
+use actix_web::body::BoxBody;
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::StatusCode;
+use actix_web::http::header::HeaderName;
+use actix_web::middleware::Next;
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
+
+use super::{Problem, shared};
+
+/// After this many requests, clients that have gone quiet are forgotten.
+const TIDY_EVERY: u32 = 10_000;
+
+/// What one client may send.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RateLimitPolicy {
+    pub enabled: bool,
+    pub per_s: NonZeroU32,
+    /// The most at once, after a quiet spell.
+    pub burst: NonZeroU32,
+}
+
+impl Default for RateLimitPolicy {
+    /// Far more than a person can click.
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            per_s: const { NonZeroU32::new(20).unwrap() },
+            burst: const { NonZeroU32::new(40).unwrap() },
+        }
+    }
+}
+
+/// The clients' rates. Register it as `Data<ClientLimits>`, and wrap the routes in [`limit`].
+pub struct ClientLimits {
+    header: Option<HeaderName>,
+    /// Clients are kept as hashes, so that a long name takes no more memory than a short one.
+    hasher: RandomState,
+    limiter: RwLock<Option<DefaultKeyedRateLimiter<u64>>>,
+    requests: AtomicU32,
+}
+
+impl ClientLimits {
+    /// Limits for the clients that `header` names. With no header, nobody is limited.
+    pub fn new(header: Option<HeaderName>, policy: RateLimitPolicy) -> Self {
+        let limits = Self {
+            header,
+            hasher: RandomState::new(),
+            limiter: RwLock::default(),
+            requests: 0.into(),
+        };
+        limits.reconfigure(policy);
+        limits
+    }
+
+    /// Changes the policy. Every client starts afresh.
+    pub fn reconfigure(&self, RateLimitPolicy { enabled, per_s, burst }: RateLimitPolicy) {
+        *self.limiter.write() =
+            enabled.then(|| RateLimiter::keyed(Quota::per_second(per_s).allow_burst(burst)));
+    }
+
+    fn refusal(&self, request: &ServiceRequest) -> Option<Problem> {
+        let client = self.hasher.hash_one(request.headers().get(self.header.as_ref()?)?);
+        let limiter = self.limiter.read();
+        let limiter = limiter.as_ref()?;
+        if self.requests.fetch_add(1, Relaxed).is_multiple_of(TIDY_EVERY) {
+            limiter.retain_recent();
+        }
+        let wait = limiter.check_key(&client).err()?.wait_time_from(limiter.clock().now());
+        Some(
+            Problem::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "rate_limited",
+                "You are sending too fast.",
+            )
+            .retry_after(wait),
+        )
+    }
+}
+
+/// Middleware that refuses a client's excess. It goes outside the wait for a slot.
+pub async fn limit(request: ServiceRequest, next: Next<BoxBody>) -> Result<ServiceResponse, Error> {
+    match shared::<ClientLimits>(request.request()).refusal(&request) {
+        Some(refusal) => Ok(request.error_response(refusal)),
+        None => next.call(request).await,
+    }
+}

@@ -1,0 +1,103 @@
+//! Seat maps, cached as finished JSON for less than a second.
+//!
+//! Browsing is most of the traffic, and with the cache it costs about two queries per event and
+//! second. When the database cannot answer, an older map is better than an error, as long as it says
+//! so. A hold never looks here: an old map can disappoint a buyer, but cannot sell a seat twice.
+
+mod peak;
+mod policy;
+mod refills;
+mod render;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use cascade_resilience::{Deadline, Tally, millis};
+use cascade_service::database::DbError;
+use cascade_service::metrics::Scrape;
+use moka::sync::Cache;
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+pub use self::policy::CachePolicy;
+use self::refills::Refills;
+use self::render::Rendered;
+pub(crate) use self::render::SeatMap;
+use crate::store::Store;
+
+/// The largest map is 4 MB.
+const MOST_BYTES: u64 = 64 * 1024 * 1024;
+/// Past this, a map misleads more than it helps.
+const OLDEST: Duration = Duration::from_secs(300);
+
+pub(crate) struct SeatMaps {
+    maps: Cache<Uuid, Arc<Rendered>>,
+    refills: Arc<Refills>,
+    policy: Mutex<CachePolicy>,
+    lookups: Tally,
+}
+
+impl SeatMaps {
+    pub(crate) fn new(store: Store, policy: CachePolicy) -> Self {
+        let maps = Cache::builder().max_capacity(MOST_BYTES).time_to_live(OLDEST);
+        let maps = maps.weigher(|_, map: &Arc<Rendered>| map.weight()).build();
+        let refills = Arc::new(Refills::new(store, maps.clone(), &policy));
+        Self {
+            maps,
+            refills,
+            policy: Mutex::new(policy),
+            lookups: Tally::of(&["hit", "miss", "stale"]),
+        }
+    }
+
+    /// The event's [`SeatMap`] as JSON, or `None` if there is no such event.
+    pub(crate) async fn json(
+        &self,
+        deadline: Deadline,
+        event_id: Uuid,
+    ) -> Result<Option<Bytes>, DbError> {
+        let (policy, cached) = (*self.policy.lock(), self.maps.get(&event_id));
+        if let Some(map) = cached.as_ref().filter(|map| !map.has_expired()) {
+            if map.is_due() {
+                self.refills.join(event_id, policy);
+            }
+            self.lookups.add("hit");
+            return Ok(Some(map.json()));
+        }
+
+        let (flight, spare) =
+            (self.refills.join(event_id, policy), cached.filter(|_| policy.serve_stale));
+        // The wait is counted from the query's start, so in an outage only the first requests wait.
+        let patience = millis(policy.stale_after_ms).saturating_sub(flight.started.elapsed());
+        let until = if spare.is_some() { deadline.at_most(patience) } else { deadline };
+        let (lookup, answer) = match (until.run(flight.result).await, spare) {
+            (Ok(Ok(map)), _) => ("miss", Ok(map)),
+            (_, Some(spare)) => ("stale", Ok(Some(spare))),
+            (failed, None) => ("miss", failed.unwrap_or(Err(DbError::DeadlineExceeded))),
+        };
+        self.lookups.add(lookup);
+        Ok(answer?.map(|map| map.json()))
+    }
+
+    /// Forgets every map, as a restart would.
+    pub(crate) fn clear(&self) {
+        self.maps.invalidate_all();
+    }
+
+    pub(crate) fn reconfigure(&self, policy: CachePolicy) {
+        *self.policy.lock() = policy;
+        self.refills.reconfigure(&policy);
+    }
+
+    pub(crate) fn measure(&self, scrape: &mut Scrape) {
+        scrape.counters(
+            "seat_map_cache_total",
+            "Seat map lookups.",
+            &[],
+            ("result", self.lookups.counts()),
+        );
+        let help = "The most queries for seat maps that were open at once, in the last second.";
+        scrape.gauge("seat_map_queries_peak", help, &[], self.refills.peak.get());
+    }
+}
