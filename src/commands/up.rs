@@ -20,7 +20,7 @@ pub struct Args {
     /// Listen on any free ports, in place of 8080 and the other usual ones
     #[arg(long)]
     free_ports: bool,
-    /// Keep no data. The state folder gets only stack.json
+    /// Keep no data or logs. stack.json is still written to the state folder
     #[arg(long)]
     throw_away: bool,
     /// Start everything but booking, and write the settings for yours

@@ -146,8 +146,7 @@ pub(super) fn read(
         let window =
             window.map_err(|problem| proofreader.note(&format!("{at}.{index}.during"), problem));
         let Some((must, target)) = entry.bounds() else {
-            let problem =
-                "an expectation needs exactly one of `below`, `at_most`, `at_least` and `above`";
+            let problem = "an expectation needs a number for exactly one of `below`, `at_most`, `at_least` and `above`";
             proofreader.note(&format!("{at}.{index}"), problem);
             return None;
         };
@@ -172,6 +171,6 @@ impl ExpectationEntry {
                 (None, None, None, Some(limit)) => (Bound::Above, limit),
                 _ => return None,
             };
-        Some((kind(limit), self.target.map(kind)))
+        limit.is_finite().then(|| (kind(limit), self.target.map(kind)))
     }
 }

@@ -140,16 +140,17 @@ impl File {
         let entries = entry.fault.as_ref().unwrap_or(&self.fault);
         let faults = fault::read(&origin(at, "fault", proofreader), entries, &plan, proofreader);
         let timeline = Timeline { faults: &faults, seconds: plan.load.seconds };
+        // Without one of its faults, every expectation that names it would be a mistake too.
+        let expectations = if faults.len() < entries.len() {
+            Vec::new()
+        } else {
+            expectation::read(&format!("{at}.expect"), &entry.expect, &timeline, proofreader)
+        };
         Variant {
             name: entry.name.clone(),
             summary: entry.summary.clone(),
             figures: expectation::figures(self.figure.as_deref(), &timeline),
-            expectations: expectation::read(
-                &format!("{at}.expect"),
-                &entry.expect,
-                &timeline,
-                proofreader,
-            ),
+            expectations,
             plan,
             faults,
         }

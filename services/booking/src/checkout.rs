@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use cascade_resilience::{Fallback, FallbackReason, Tally, millis};
 use cascade_service::database::DbError;
-use cascade_service::http::Context;
+use cascade_service::http::{Context, Origin};
 use cascade_service::metrics::Scrape;
 use parking_lot::Mutex;
 
@@ -68,13 +68,19 @@ impl Checkout {
         context: &Context,
         request: ConfirmRequest<'_>,
     ) -> Result<Decided<ConfirmOutcome>, DbError> {
-        let Policy { commit_reserve_ms, reconciler, .. } = *self.policy.lock();
+        let Policy { commit_reserve_ms, reconciler, timeout, .. } = *self.policy.lock();
         let (check_after, give_up_after) =
             (millis(reconciler.first_check_ms), millis(reconciler.give_up_ms));
         let call = Context {
             deadline: context.deadline.keeping(millis(commit_reserve_ms)),
+            // Whatever the buyer's headers say, this is a buyer's call.
+            origin: Origin::Request,
             ..context.clone()
         };
+        // With no time for even one attempt, the booking is better left as it is.
+        if !call.deadline.has_room_for(millis(timeout.margin_ms)) {
+            return Err(DbError::DeadlineExceeded);
+        }
         let retries = if request.key.is_some() { Retries::Allowed } else { Retries::Forbidden };
 
         for _ in 0..MOST_ROUNDS {

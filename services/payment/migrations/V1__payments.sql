@@ -9,8 +9,13 @@ CREATE TABLE payments (
     amount          bigint,
     currency        text,
     payment_method  text,
-    idempotency_key text COLLATE "C",
     created_at      timestamptz NOT NULL DEFAULT now()
 );
 
-CREATE UNIQUE INDEX payments_by_key ON payments (idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE TABLE payment_keys (
+    key        text COLLATE "C" PRIMARY KEY,
+    payment_id uuid NOT NULL,
+    used_at    timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE INDEX payment_keys_by_age ON payment_keys (used_at);

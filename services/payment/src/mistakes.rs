@@ -9,7 +9,7 @@ use cascade_service::http::Context;
 use serde::{Deserialize, Serialize};
 
 use crate::Policy;
-use crate::model::{NewPayment, Status};
+use crate::model::{Payment, Status};
 use crate::psp::Psp;
 
 const NO_BUDGET: BudgetPolicy = BudgetPolicy { enabled: false, percent: 0, burst: 0 };
@@ -36,7 +36,7 @@ impl Mistaken {
     pub(crate) async fn charge(
         &self,
         context: &Context,
-        payment: &NewPayment,
+        payment: &Payment,
     ) -> Result<Status, Failure> {
         let keyed = Keyed { key: payment.id, request: payment };
         self.retrier

@@ -7,13 +7,12 @@
 use cascade_resilience::Failure;
 use cascade_service::database::DbError;
 use cascade_service::http::Context;
-use cascade_service::values::Currency;
 use uuid::Uuid;
 
 use crate::mistakes::Mistaken;
 use crate::model::{NewPayment, Payment, Status};
 use crate::psp::PspCharge;
-use crate::store::Store;
+use crate::store::{Opening, Store};
 
 pub(crate) struct Payments {
     pub(crate) store: Store,
@@ -61,15 +60,16 @@ impl Payments {
         key: Option<&str>,
     ) -> Result<Charged, Error> {
         let payment = match self.store.open(context.deadline, new, key).await? {
-            Some(opened) => opened,
-            None => (self.store.find(context.deadline, new.id).await?)
+            Opening::New(opened) => opened,
+            Opening::KeyTaken => return Err(Error::Reused),
+            Opening::Known => (self.store.find(context.deadline, new.id).await?)
                 .filter(|earlier| !earlier.contradicts(new))
                 .ok_or(Error::Reused)?,
         };
         if payment.status != Status::Pending {
             return Ok(Charged { payment, replayed: true });
         }
-        let status = self.psp.charge(context, new).await?;
+        let status = self.psp.charge(context, &payment).await?;
         Ok(Charged { payment: self.store.finish(payment, status).await?, replayed: false })
     }
 
@@ -78,7 +78,7 @@ impl Payments {
     pub(crate) async fn look_up(&self, context: &Context, id: Uuid) -> Result<Payment, Error> {
         let payment = self.store.find(context.deadline, id).await?.ok_or(Error::NotFound)?;
         if payment.status == Status::Pending
-            && let Some(status) = self.psp.look_up(context, id).await?
+            && let Some(status) = self.psp.look_up(context, &payment).await?
         {
             return Ok(self.store.finish(payment, status).await?);
         }
@@ -94,7 +94,7 @@ impl Payments {
         if payment.status != Status::Pending {
             return Ok(payment);
         }
-        let status = self.psp.cancel(context, id).await?;
+        let status = self.psp.cancel(context, &payment).await?;
         Ok(self.store.finish(payment, status).await?)
     }
 
@@ -105,10 +105,7 @@ impl Payments {
             return Ok(News::Nothing);
         };
         let (status, payment_id) = (Status::from(charge.status), payment.id);
-        let money = (charge.amount, charge.currency.map(Currency::code));
-        let is_bare_cancel = status == Status::Cancelled && money == (None, None);
-        if !is_bare_cancel && money != (payment.amount, payment.currency.as_deref()) {
-            tracing::error!(%payment_id, "a webhook names another amount or currency");
+        if !charge.matches(&payment) {
             return Ok(News::AboutOtherMoney);
         }
         if payment.status != Status::Pending {

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::Policy;
-use crate::model::{NewPayment, Status};
+use crate::model::{Payment, Status};
 
 pub(crate) struct Psp {
     client: Client,
@@ -42,6 +42,21 @@ pub(crate) enum PspStatus {
     Cancelled,
 }
 
+impl PspCharge {
+    /// Whether it is for this payment's money. One that is not is never believed, whether it comes as
+    /// a reply or by webhook. A reference that was cancelled has no money.
+    pub(crate) fn matches(&self, payment: &Payment) -> bool {
+        let money = (self.amount, self.currency.map(Currency::code));
+        let is_bare_cancel = matches!(self.status, PspStatus::Cancelled) && money == (None, None);
+        let matches = self.reference == payment.id
+            && (is_bare_cancel || money == (payment.amount, payment.currency.as_deref()));
+        if !matches {
+            tracing::error!(payment_id = %payment.id, "the PSP names another reference, amount or currency");
+        }
+        matches
+    }
+}
+
 impl From<PspStatus> for Status {
     fn from(status: PspStatus) -> Self {
         match status {
@@ -66,19 +81,19 @@ impl Psp {
     pub(crate) async fn charge(
         &self,
         context: &Context,
-        payment: &NewPayment,
+        payment: &Payment,
     ) -> Result<Status, Failure> {
         let body = json!({
             "reference": payment.id,
             "order": payment.booking_id,
             "amount": payment.amount,
-            "currency": payment.currency.code(),
+            "currency": payment.currency,
             "payment_method": payment.payment_method,
         });
         let read = |reply: Reply| match reply.status {
             402 if reply.code() == "declined" => Ok(Status::Declined),
             409 if reply.code() == "cancelled" => Ok(Status::Cancelled),
-            _ => final_status(&reply, payment.id),
+            _ => final_status(&reply, payment),
         };
         self.call(context, Method::POST, "/v1/charges", Some(body), read).await
     }
@@ -87,22 +102,22 @@ impl Psp {
     pub(crate) async fn look_up(
         &self,
         context: &Context,
-        reference: Uuid,
+        payment: &Payment,
     ) -> Result<Option<Status>, Failure> {
         let read = |reply: Reply| match reply.status {
             404 => Ok(None),
-            _ => final_status(&reply, reference).map(Some),
+            _ => final_status(&reply, payment).map(Some),
         };
-        self.call(context, Method::GET, &format!("/v1/charges/{reference}"), None, read).await
+        self.call(context, Method::GET, &format!("/v1/charges/{}", payment.id), None, read).await
     }
 
     pub(crate) async fn cancel(
         &self,
         context: &Context,
-        reference: Uuid,
+        payment: &Payment,
     ) -> Result<Status, Failure> {
-        let read = |reply: Reply| final_status(&reply, reference);
-        self.call(context, Method::POST, &format!("/v1/charges/{reference}/cancel"), None, read)
+        let read = |reply: Reply| final_status(&reply, payment);
+        self.call(context, Method::POST, &format!("/v1/charges/{}/cancel", payment.id), None, read)
             .await
     }
 
@@ -150,11 +165,11 @@ impl Psp {
     }
 }
 
-fn final_status(reply: &Reply, reference: Uuid) -> Result<Status, Failure> {
+fn final_status(reply: &Reply, payment: &Payment) -> Result<Status, Failure> {
     match reply.status {
         200 => match reply.json::<PspCharge>()? {
-            charge if charge.reference == reference => Ok(charge.status.into()),
-            _ => Err(Failure::Broken(None)),
+            charge if charge.matches(payment) => Ok(charge.status.into()),
+            _ => Err(Failure::Rejected),
         },
         429 => Err(Failure::Busy(reply.retry_after)),
         // Our caller's patience ran out before the PSP could start. That is not the PSP's fault.

@@ -7,10 +7,8 @@ use uuid::Uuid;
 
 use crate::model::{NewPayment, Payment, Status};
 
-pub(crate) const MIGRATIONS: Migrations = &[
-    ("V1__payments", include_str!("../migrations/V1__payments.sql")),
-    ("V2__key_age", include_str!("../migrations/V2__key_age.sql")),
-];
+pub(crate) const MIGRATIONS: Migrations =
+    &[("V1__payments", include_str!("../migrations/V1__payments.sql"))];
 
 /// The columns that [`payment_from`] reads.
 macro_rules! payment_columns {
@@ -19,25 +17,50 @@ macro_rules! payment_columns {
     };
 }
 
+pub(crate) enum Opening {
+    New(Payment),
+    /// The id has a row already.
+    Known,
+    KeyTaken,
+}
+
 pub(crate) struct Store(pub(crate) Database);
 
 impl Store {
-    /// Nothing to `PENDING`. `None` if the id or the key is already there.
+    /// Nothing to `PENDING`, unless the id is known or the key belongs to another one.
     pub(crate) async fn open(
         &self,
         deadline: Deadline,
         new: &NewPayment,
         key: Option<&str>,
-    ) -> Result<Option<Payment>, DbError> {
+    ) -> Result<Opening, DbError> {
         let sql = concat!(
-            "INSERT INTO payments (id, status, booking_id, amount, currency, payment_method, idempotency_key)
-             VALUES ($1, 'PENDING', $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING",
-            payment_columns!()
+            "WITH keyed AS (
+                INSERT INTO payment_keys AS earlier (key, payment_id) SELECT $6, $1 WHERE $6::text IS NOT NULL
+                ON CONFLICT (key) DO UPDATE SET used_at = now() WHERE earlier.payment_id = $1
+                RETURNING key
+            ), checked AS (
+                SELECT $6 IS NULL OR EXISTS (SELECT FROM keyed) AS key_is_ours
+            ), opened AS (
+                INSERT INTO payments (id, status, booking_id, amount, currency, payment_method)
+                SELECT $1, 'PENDING', $2, $3, $4, $5 FROM checked WHERE key_is_ours
+                ON CONFLICT DO NOTHING RETURNING *
+            )
+            SELECT key_is_ours, id IS NOT NULL AS is_new,",
+            payment_columns!(),
+            "FROM checked LEFT JOIN opened ON true"
         );
         let (amount, currency, method) =
             (new.amount.get(), new.currency.code(), new.payment_method.as_str());
-        self.payment(deadline, sql, &[&new.id, &new.booking_id, &amount, &currency, &method, &key])
-            .await
+        let row = self
+            .0
+            .one(deadline, sql, &[&new.id, &new.booking_id, &amount, &currency, &method, &key])
+            .await?;
+        Ok(match (row.get("key_is_ours"), row.get("is_new")) {
+            (false, _) => Opening::KeyTaken,
+            (true, false) => Opening::Known,
+            (true, true) => Opening::New(payment_from(&row)),
+        })
     }
 
     /// Nothing to `CANCELLED`, which blocks the id for good. `None` if the id is already there.
@@ -79,14 +102,13 @@ impl Store {
         self.payment(deadline, sql, &[&id]).await
     }
 
-    /// Forgets up to `limit` idempotency keys that are more than 24 hours old, and says how many. The
+    /// Removes up to `limit` idempotency keys that are more than 24 hours old, and says how many. The
     /// payments stay, and their ids go on preventing a second charge.
     pub(crate) async fn remove_old_keys(&self, limit: i64) -> Result<i64, DbError> {
         let sql = "
-            UPDATE payments SET idempotency_key = NULL WHERE id = ANY (ARRAY(
-                SELECT id FROM payments
-                WHERE idempotency_key IS NOT NULL AND created_at < now() - interval '24 hours'
-                ORDER BY created_at LIMIT $1 FOR UPDATE SKIP LOCKED))
+            DELETE FROM payment_keys WHERE key = ANY (ARRAY(
+                SELECT key FROM payment_keys WHERE used_at < now() - interval '24 hours'
+                ORDER BY used_at LIMIT $1 FOR UPDATE SKIP LOCKED))
             RETURNING true";
         Ok(self.0.rows(Deadline::NEVER, sql, &[&limit]).await?.len() as i64)
     }

@@ -70,6 +70,7 @@ fn each_mistake_is_reported_with_its_line() {
         ("browse.p99_ms", "browse.p98_ms", 18, "did you mean `p99_ms`"),
         ("browse.p99_ms", "confirm.circuit_opn.count", 18, "did you mean `circuit_open`"),
         ("during = \"fault\"", "during = \"falt\"", 19, "did you mean `fault`"),
+        ("below = 300", "below = nan", 16, "needs a number"),
         ("below = 300", "below = 300\nabove = 1", 16, "exactly one of"),
     ] {
         let message = parse(&GOOD.replace(right, wrong)).expect_err(wrong);

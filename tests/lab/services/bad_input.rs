@@ -155,6 +155,7 @@ async fn bad_headers_paths_and_queries_are_named() {
     }
     for (service, path, field) in [
         (Service::Booking, "/api/events?limit=1001", "limit"),
+        (Service::Booking, "/api/events?after=00000000-0000-4000-8000-000000000000", "after"),
         (Service::Booking, "/api/events?after=7", "after"),
         (Service::Payment, "/admin/calls?booking_id=7", "booking_id"),
         (Service::Payment, "/admin/calls?after=-1", "after"),

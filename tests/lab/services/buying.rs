@@ -15,6 +15,8 @@ async fn a_paid_booking_is_sold_and_charged_its_total_once() {
     assert_eq!((&held.body["seats"], &held.body["amount"]), (&json!([3, 4]), &json!(2500)));
     assert_eq!((held.text("status"), &held.body["payment_id"]), ("HELD", &json!(null)));
 
+    assert_eq!(held.header("cache-control"), Some("no-store"));
+
     let paid = lab.confirm(booking, &new_key()).await.expect(200);
     assert_eq!(paid.text("status"), "CONFIRMED");
     lab.confirm(booking, &None).await.expect(200);

@@ -34,7 +34,9 @@ async fn work_whose_time_is_spent_is_not_started() {
         lab.confirm_within(&booking, &new_key(), 0).await.expect_problem(503, "deadline_exceeded");
     assert_eq!((refusal.text("booking_status"), &*lab.status(&booking).await), ("", "HELD"));
 
-    lab.confirm_within(&booking, &new_key(), 120).await.expect_problem(503, "deadline_exceeded");
+    // This is enough for the commit, but not for a call.
+    lab.confirm_within(&booking, &new_key(), 140).await.expect_problem(503, "deadline_exceeded");
+    assert_eq!(lab.status(&booking).await, "HELD");
     assert!(lab.attempts(Service::Payment, &booking).await.is_empty());
 }
 
@@ -76,4 +78,20 @@ async fn the_card_profile_sells_through_a_psp_that_takes_a_second_and_a_half() {
         .replica(Service::Booking, &[("PROFILE", "card"), ("PAYMENT_BASE_URL", &payment_url)])
         .await;
     Buyer::new(&url, &lab.event).confirm(&lab.hold().await, &new_key()).await.expect(200);
+}
+
+#[tokio::test]
+async fn a_write_that_outlasts_its_deadline_is_not_said_to_have_changed_nothing() {
+    let lab = Lab::start().await;
+    let (booking, blocker) = (lab.hold().await, lab.database(Service::Booking).await);
+    blocker.batch_execute("BEGIN; LOCK confirm_keys, hold_keys").await.unwrap();
+    let release = async {
+        tokio::time::sleep(Duration::from_millis(2_500)).await;
+        blocker.batch_execute("COMMIT").await.unwrap();
+    };
+    let (key, hold) = (new_key(), lab.hold_request(&[9], &None).header("x-deadline-ms", 2_000));
+    let (confirm, hold, ()) =
+        tokio::join!(lab.confirm_within(&booking, &key, 2_000), send(hold), release);
+    confirm.expect_pending("deadline_exceeded");
+    hold.expect(201);
 }

@@ -100,6 +100,18 @@ async fn an_id_or_a_key_cannot_be_used_for_another_payment() {
     assert!(keyed(&payment).await.expect(200).is_replay());
     let another = new_payment();
     keyed(&another).await.expect_problem(422, "idempotency_key_reused");
+    // The other way round, and under a key that first came with a repeat.
+    charge(&lab, &another).await.expect(200);
+    keyed(&another).await.expect_problem(422, "idempotency_key_reused");
+    let under = |key, payment: &Value| {
+        send(
+            lab.api(Method::POST, Service::Payment, "/api/payments")
+                .json(payment)
+                .header("idempotency-key", key),
+        )
+    };
+    under("later", &payment).await.expect(200);
+    under("later", &new_payment()).await.expect_problem(422, "idempotency_key_reused");
     for (field, value) in [
         ("amount", json!(1)),
         ("currency", json!("VND")),
@@ -110,7 +122,7 @@ async fn an_id_or_a_key_cannot_be_used_for_another_payment() {
         changed[field] = value;
         charge(&lab, &changed).await.expect_problem(422, "idempotency_key_reused");
     }
-    assert_eq!(lab.chain().calls(Service::Psp, 0).await.unwrap().len(), 1);
+    assert_eq!(lab.chain().calls(Service::Psp, 0).await.unwrap().len(), 2);
 }
 
 #[tokio::test]
@@ -125,4 +137,26 @@ async fn a_confirm_whose_payment_was_cancelled_opens_a_new_one() {
 
     assert_ne!(lab.confirm(&booking, &key).await.expect(200).body["payment_id"], first["id"]);
     assert_eq!(lab.charges(&booking).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_charge_of_other_money_under_our_reference_is_neither_believed_nor_retried() {
+    let lab = Lab::start().await;
+    let booking = lab.hold().await;
+    lab.chain().toxiproxy().start(Link::Psp, Effect::Refused).await.unwrap();
+    lab.confirm(&booking, &None).await.expect(503);
+    lab.chain().toxiproxy().reset().await.unwrap();
+    let payment = json!({ "id": lab.booking(&booking).await.text("payment_id") });
+    let other = json!({ "reference": payment["id"], "order": booking, "amount": 1, "currency": "VND", "payment_method": "pm_ok" });
+    send(lab.api(Method::POST, Service::Psp, "/v1/charges").json(&other)).await.expect(200);
+
+    for (method, action) in [(Method::GET, ""), (Method::POST, "/cancel")] {
+        about(&lab, method, &payment, action).await.expect_problem(503, "psp_rejected");
+    }
+    lab.confirm(&booking, &Some("k".into())).await.expect_pending("payment_unavailable");
+    assert_eq!(lab.attempts(Service::Payment, &booking).await.len(), 2);
+    assert_eq!(
+        lab.count(Service::Payment, "SELECT count(*) FROM payments WHERE status = 'PENDING'").await,
+        1
+    );
 }

@@ -73,20 +73,23 @@ async fn a_buyer_who_was_turned_away_is_never_charged_later_and_can_pay_under_th
 #[tokio::test]
 async fn not_found_frees_no_seat_and_each_confirm_puts_the_cancel_off() {
     let lab = Lab::start().await;
-    reconcile(&lab, 600_000).await;
     let booking = lab.hold().await;
-    // So little time that nothing is sent.
+    // A bulkhead of one, which this call fills, turns every other confirm away unsent.
+    let mut policy = quick(600_000);
+    policy["bulkhead.limit"] = 1.into();
+    lab.tune(Service::Booking, policy).await;
+    lab.tune(Service::Psp, json!({ "lost_reply_rate": 1 })).await;
+    tokio::spawn(lab.confirm_request(&lab.hold().await, &None, "pm_ok").send());
+    eventually("it is full", async || {
+        lab.lane_metric(Service::Booking, "bulkhead_in_flight").await == 1.0
+    })
+    .await;
+    let give_up_at = format!(
+        "SELECT (extract(epoch FROM give_up_at) * 1e6)::bigint FROM bookings WHERE id = '{booking}'"
+    );
     let turned_away = async || {
-        eventually("pending", async || {
-            lab.confirm_within(&booking, &None, 140).await.text("booking_status")
-                == "PAYMENT_PENDING"
-        })
-        .await;
-        lab.count(
-            Service::Booking,
-            "SELECT (extract(epoch FROM give_up_at) * 1e6)::bigint FROM bookings",
-        )
-        .await
+        lab.confirm(&booking, &None).await.expect_pending("bulkhead_full");
+        lab.count(Service::Booking, &give_up_at).await
     };
     lab.execute(Service::Booking, "UPDATE bookings SET hold_expires_at = now() + interval '1 day'")
         .await;
@@ -242,14 +245,14 @@ async fn keys_are_kept_for_a_day_and_then_removed() {
         lab.confirm(held.text("id"), &new_key()).await.expect(200);
     }
     let tables = [
-        (Service::Booking, "hold_keys", "used_at", "key"),
-        (Service::Booking, "confirm_keys", "used_at", "key"),
-        (Service::Payment, "payments", "created_at", "idempotency_key"),
+        (Service::Booking, "hold_keys"),
+        (Service::Booking, "confirm_keys"),
+        (Service::Payment, "payment_keys"),
     ];
-    for (service, table, age, key) in tables {
-        let first = format!("{key} = (SELECT min({key}) FROM {table})");
+    for (service, table) in tables {
+        let first = format!("key = (SELECT min(key) FROM {table})");
         let sql = format!(
-            "UPDATE {table} SET {age} = now() - CASE WHEN {first} THEN interval '25 h' ELSE interval '23 h' END"
+            "UPDATE {table} SET used_at = now() - CASE WHEN {first} THEN interval '25 h' ELSE interval '23 h' END"
         );
         lab.execute(service, &sql).await;
     }
@@ -257,11 +260,21 @@ async fn keys_are_kept_for_a_day_and_then_removed() {
     let old = "INSERT INTO hold_keys SELECT n, gen_random_uuid(), '{1}', NULL, now() - interval '2 days' FROM generate_series(1, 1200) n";
     lab.execute(Service::Booking, old).await;
 
-    for (service, table, _, key) in tables {
-        let left = async || lab.count(service, &format!("SELECT count({key}) FROM {table}")).await;
+    for (service, table) in tables {
+        let left = async || lab.count(service, &format!("SELECT count(key) FROM {table}")).await;
         eventually("the old keys are gone", async || left().await <= 1).await;
         tokio::time::sleep(Duration::from_millis(100)).await;
         assert_eq!(left().await, 1, "{table}");
     }
     assert_eq!(lab.count(Service::Payment, "SELECT count(*) FROM payments").await, 2);
+}
+
+#[tokio::test]
+async fn a_buyer_cannot_travel_in_its_lane() {
+    let lab = Lab::start().await;
+    let booking = lab.hold().await;
+    send(lab.confirm_request(&booking, &None, "pm_ok").header("x-call-origin", "reconciler"))
+        .await
+        .expect(200);
+    assert_eq!(lab.attempts(Service::Payment, &booking).await[0].origin, "request");
 }

@@ -77,12 +77,21 @@ impl Database {
         sql: &str,
         params: Params<'_>,
     ) -> Result<Vec<Row>, DbError> {
-        let timeout = millis(self.timeout_ms.load(Relaxed));
-        match deadline.at_most(timeout).run(self.run(sql, params)).await {
-            Ok(result) => result,
-            Err(_) if deadline.is_spent() => Err(DbError::DeadlineExceeded),
-            Err(_) => Err(DbError::Unavailable(format!("no answer within {timeout:?}"))),
-        }
+        deadline
+            .run(self.run(deadline, sql, params))
+            .await
+            .map_err(|_| DbError::DeadlineExceeded)?
+    }
+
+    /// Runs a write whose caller must know whether it was made. The deadline can keep it from being
+    /// sent, but once it has been, only the pool's timeout ends the wait: it would commit all the same.
+    pub async fn change(
+        &self,
+        deadline: Deadline,
+        sql: &str,
+        params: Params<'_>,
+    ) -> Result<Option<Row>, DbError> {
+        Ok(self.run(deadline, sql, params).await?.pop())
     }
 
     /// Runs a statement that returns one row or none.
@@ -122,16 +131,30 @@ impl Database {
         PoolUse { in_use, waiting: status.waiting, limit: status.max_size }
     }
 
-    async fn run(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>, DbError> {
-        let connection = self.pool.get().await;
-        let connection = connection
-            .map_err(|error| DbError::Unavailable(format!("{:#}", anyhow::Error::new(error))))?;
-        let mut busy = Busy(None);
-        let connection = busy.0.insert(connection);
-        let result =
-            async { connection.query(&connection.prepare_cached(sql).await?, params).await }.await;
-        drop(busy.0.take());
-        Ok(result?)
+    async fn run(
+        &self,
+        send_by: Deadline,
+        sql: &str,
+        params: Params<'_>,
+    ) -> Result<Vec<Row>, DbError> {
+        let statement = async {
+            let connection =
+                send_by.run(self.pool.get()).await.map_err(|_| DbError::DeadlineExceeded)?;
+            let connection = connection.map_err(|error| {
+                DbError::Unavailable(format!("{:#}", anyhow::Error::new(error)))
+            })?;
+            let mut busy = Busy(None);
+            let connection = busy.0.insert(connection);
+            let result =
+                async { connection.query(&connection.prepare_cached(sql).await?, params).await }
+                    .await;
+            drop(busy.0.take());
+            Ok(result?)
+        };
+        let timeout = millis(self.timeout_ms.load(Relaxed));
+        let answer = tokio::time::timeout(timeout, statement).await;
+        answer
+            .unwrap_or_else(|_| Err(DbError::Unavailable(format!("no answer within {timeout:?}"))))
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use actix_web::body::BoxBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
-use actix_web::http::header::{ALLOW, HeaderName, HeaderValue};
+use actix_web::http::header::{ALLOW, CACHE_CONTROL, HeaderName, HeaderValue};
 use actix_web::http::{Method, StatusCode};
 use actix_web::middleware::Next;
 use actix_web::{Error, HttpMessage, HttpResponse};
@@ -48,6 +48,8 @@ pub(crate) async fn envelope(
         if let Ok(id) = HeaderValue::from_str(&request_id) {
             response.headers_mut().insert(HeaderName::from_static(headers::REQUEST_ID), id);
         }
+        // A booking's status changes, and its id is a credential, so no proxy may keep an answer.
+        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
         report(&platform, Answer::of(method, &response), is_read, started);
         Ok(response)
     });

@@ -13,8 +13,8 @@ use crate::server::Service;
 pub(crate) fn routes<S: Service>(routes: &mut ServiceConfig) {
     let page = Config::from("/openapi.json").validator_url("none").try_it_out_enabled(true);
     routes
-        .service(web::resource("/healthz").get(healthz::<S>))
-        .service(web::resource("/readyz").get(readyz))
+        .service(web::resource("/healthz").get(healthz::<S>).head(healthz::<S>))
+        .service(web::resource("/readyz").get(readyz).head(readyz))
         .service(web::resource("/metrics").get(metrics::<S>))
         .service(
             web::resource(S::POLICY_PATH)

@@ -46,7 +46,12 @@ pub fn set<P: Serialize + DeserializeOwned>(
         .filter(|number| number.fract() == 0.0)
         .map_or(value, |whole| json!(whole as i64));
     *policy = serde_json::from_value(whole).map_err(|cause| {
-        flaw(cause.to_string().replace("expected u32", "expected a whole number, 0 or more"))
+        flaw(
+            cause
+                .to_string()
+                .replace("expected u32", "expected a whole number, 0 or more")
+                .replace("f64", "a number"),
+        )
     })?;
     Ok(())
 }

@@ -81,6 +81,14 @@ pub(super) async fn list(
 ) -> Result<HttpResponse, Problem> {
     let limit = page.limit.map_or(DEFAULT_PAGE, Between::get);
     let mut events = service.store.events(context.deadline, page.after, limit + 1).await?;
+    if let Some(after) = page.after.filter(|_| events.is_empty()) {
+        // An empty page would look like the end of the list.
+        service
+            .store
+            .seat_count(context.deadline, after)
+            .await?
+            .ok_or_else(|| Problem::invalid("after: there is no such event"))?;
+    }
     let has_more = events.len() > limit as usize;
     events.truncate(limit as usize);
     let next = events.last().filter(|_| has_more).map(|last| last.id);

@@ -99,13 +99,13 @@ fn settlement(reply: &Reply, id: Uuid) -> Result<Option<Settlement>, Failure> {
     }
 }
 
-/// Only two of payment's own 503s say that the chain is sick. The others say "not now", and must not
-/// open our breaker.
+/// Only two of payment's own 503s say that the chain is sick. The others say "not now" or "not this
+/// one", and must not open our breaker.
 fn failure(reply: &Reply) -> Failure {
     match (reply.status, reply.code()) {
         (503, "psp_unavailable" | "") => Failure::Broken(reply.retry_after),
         (503, "circuit_open") => Failure::Tripped(reply.retry_after),
-        (503, "bulkhead_full") => Failure::Rejected,
+        (503, "bulkhead_full" | "psp_rejected") => Failure::Rejected,
         (503, _) => Failure::Busy(reply.retry_after),
         _ => reply.failure(),
     }

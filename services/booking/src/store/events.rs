@@ -20,7 +20,9 @@ impl Store {
         let sql = "INSERT INTO events (id, name, seat_count, amount, currency, hold_seconds)
                    VALUES ($1, $2, $3, $4, $5, $6)";
         let Event { id, name, seat_count, amount, currency, hold_seconds } = event;
-        self.0.rows(deadline, sql, &[id, name, seat_count, amount, currency, hold_seconds]).await?;
+        self.0
+            .change(deadline, sql, &[id, name, seat_count, amount, currency, hold_seconds])
+            .await?;
         Ok(())
     }
 

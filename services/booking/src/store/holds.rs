@@ -46,7 +46,7 @@ impl Store {
         );
         match self
             .0
-            .row(deadline, sql, &[&Uuid::new_v4(), &request.event_id, &request.seats, &key])
+            .change(deadline, sql, &[&Uuid::new_v4(), &request.event_id, &request.seats, &key])
             .await
         {
             Ok(Some(row)) => Ok(Claim::Made(booking_from(&row))),
@@ -102,7 +102,7 @@ impl Store {
             booking_columns!(),
             "FROM ended"
         );
-        Ok(self.0.row(deadline, sql, &[&id]).await?.as_ref().map(booking_from))
+        Ok(self.0.change(deadline, sql, &[&id]).await?.as_ref().map(booking_from))
     }
 
     /// `HELD` to `EXPIRED`, for up to `limit` lapsed holds. Returns how many there were. A pending

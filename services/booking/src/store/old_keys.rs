@@ -1,4 +1,4 @@
-//! Idempotency keys are kept for 24 hours from their last use.
+//! Idempotency keys are kept for 24 hours.
 
 use cascade_resilience::Deadline;
 use cascade_service::database::DbError;

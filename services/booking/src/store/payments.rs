@@ -53,7 +53,7 @@ impl Store {
         let [give_up_s, check_s] = [give_up_after, check_after].map(|wait| wait.as_secs_f64());
         let values: Params =
             &[&booking_id, &Uuid::new_v4(), &payment_method, &key, &give_up_s, &check_s];
-        let row = self.0.row(deadline, sql, values).await?;
+        let row = self.0.change(deadline, sql, values).await?;
         Ok(row.map(|row| Charge {
             id: row.get("payment_id"),
             booking_id,

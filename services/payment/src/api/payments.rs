@@ -19,7 +19,7 @@ use crate::service::PaymentService;
         (status = 402, description = "`payment_declined`."),
         (status = 409, description = "`payment_cancelled`: this id will never be charged."),
         (status = 422, description = "`invalid_request` or `idempotency_key_reused`."),
-        (status = 503, description = "`circuit_open`, `psp_unavailable`, `psp_rate_limited`, `bulkhead_full`, \
+        (status = 503, description = "`circuit_open`, `psp_unavailable`, `psp_rate_limited`, `psp_rejected`, `bulkhead_full`, \
             `deadline_exceeded`, `overloaded` or `database_unavailable`."),
         (status = 504, description = "`psp_timeout`: the charge was sent, and its outcome is unknown."),
     ))]
@@ -102,6 +102,9 @@ fn psp_problem(failure: Failure) -> Problem {
             Problem::unavailable("bulkhead_full", "Too many calls to the PSP are open.")
         }
         Failure::DeadlineSpent => Problem::deadline_exceeded(),
+        Failure::Rejected => {
+            Problem::unavailable("psp_rejected", "The PSP and this payment do not agree.")
+        }
         Failure::Busy(_) => {
             Problem::unavailable("psp_rate_limited", "The PSP asks for fewer calls.")
         }
@@ -110,7 +113,7 @@ fn psp_problem(failure: Failure) -> Problem {
             "psp_timeout",
             "The PSP was called, and did not answer.",
         ),
-        Failure::Unreachable | Failure::Broken(_) | Failure::Tripped(_) | Failure::Rejected => {
+        Failure::Unreachable | Failure::Broken(_) | Failure::Tripped(_) => {
             Problem::unavailable("psp_unavailable", "The PSP is failing.")
         }
     }
