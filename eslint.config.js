@@ -4,7 +4,10 @@ import globals from "globals";
 export default [
   { ignores: ["target/", "reports/"] },
   js.configs.recommended,
-  { files: ["k6/*.js"], languageOptions: { globals: { __ENV: "readonly", console: "readonly", open: "readonly" } } },
+  {
+    files: ["k6/*.js"],
+    languageOptions: { globals: { __ENV: "readonly", console: "readonly", open: "readonly" } },
+  },
   { files: ["console/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["tests/browser/*.js"], languageOptions: { globals: globals.node } },
 ];

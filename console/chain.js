@@ -31,8 +31,15 @@ export function showChain(now, groups) {
     position("breaker") ? `breaker ${BREAKER_STATES[caller?.breaker ?? 0]}` : "no breaker";
 
   showHeadline(now);
-  say(find("#buyers p"), `sold: ${whole(now.sold_per_s)}/s\n503s: ${whole(now.turned_away_per_s)}/s`);
-  showNode("#booking", booking, `${whole(booking?.queue)} queued\n${whole(booking?.pending)} pending`);
+  say(
+    find("#buyers p"),
+    `sold: ${whole(now.sold_per_s)}/s\n503s: ${whole(now.turned_away_per_s)}/s`,
+  );
+  showNode(
+    "#booking",
+    booking,
+    `${whole(booking?.queue)} queued\n${whole(booking?.pending)} pending`,
+  );
   showNode("#payment", payment, "");
   showNode("#psp", psp, fault(2, "psp"));
   showLink("#to-booking", booking, "", "");
@@ -65,7 +72,10 @@ function showNode(selector, vitals, more) {
   const [node, busy, slots] = [find(selector), vitals?.busy ?? 0, vitals?.slots ?? 1];
   Object.assign(find("meter", node), { max: slots, value: busy, high: slots * 0.8, optimum: 0 });
   node.classList.toggle("bad", !vitals || busy >= slots || more.startsWith("FAULT"));
-  say(find("p", node), vitals ? `${busy}/${slots} slots${busy >= slots ? ", FULL" : ""}\n${more}` : "DOWN");
+  say(
+    find("p", node),
+    vitals ? `${busy}/${slots} slots${busy >= slots ? ", FULL" : ""}\n${more}` : "DOWN",
+  );
 }
 
 /**
@@ -95,5 +105,9 @@ function whole(number) {
 /** @param {number?} ms */
 function time(ms) {
   const value = ms ?? 0;
-  return value >= 1000 ? `${(value / 1000).toFixed(1)} s` : value < 1 ? "under 1 ms" : `${whole(value)} ms`;
+  return value >= 1000
+    ? `${(value / 1000).toFixed(1)} s`
+    : value < 1
+      ? "under 1 ms"
+      : `${whole(value)} ms`;
 }

@@ -47,7 +47,11 @@ export function say(element, text) {
  */
 export function request(method, path, body, more) {
   const headers = { "X-Cascade-Console": "1", "Content-Type": "application/json", ...more };
-  return fetch(`api/${path}`, { method, headers, body: body === undefined ? undefined : JSON.stringify(body) });
+  return fetch(`api/${path}`, {
+    method,
+    headers,
+    body: body === undefined ? undefined : JSON.stringify(body),
+  });
 }
 
 /**

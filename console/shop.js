@@ -20,11 +20,18 @@ export function openShop() {
 function showSeats(seats) {
   const map = find("#seats");
   if (map.children.length === 0) {
-    map.append(...seats.map(({ number }) => make("button", { onclick: () => hold(number).catch(complain) }, `${number}`)));
+    map.append(
+      ...seats.map(({ number }) =>
+        make("button", { onclick: () => hold(number).catch(complain) }, `${number}`),
+      ),
+    );
   }
   map.querySelectorAll("button").forEach((button, index) => {
     const { number, status } = seats[index];
-    Object.assign(button, { className: status, ariaLabel: `Seat ${number}, ${status.toLowerCase()}` });
+    Object.assign(button, {
+      className: status,
+      ariaLabel: `Seat ${number}, ${status.toLowerCase()}`,
+    });
   });
 }
 
@@ -52,7 +59,10 @@ async function send(action, path, body, headers) {
   const answer = await response.json();
   const wait = response.headers.get("Retry-After");
   const took = `after ${Math.round(performance.now() - started)} ms`;
-  say(find("#answer"), `${action}: ${response.status} ${answer.code ?? answer.status} ${took}.${wait ? ` Retry-After: ${wait}` : ""}`);
+  say(
+    find("#answer"),
+    `${action}: ${response.status} ${answer.code ?? answer.status} ${took}.${wait ? ` Retry-After: ${wait}` : ""}`,
+  );
   return response.ok ? answer : undefined;
 }
 
@@ -68,7 +78,12 @@ async function hold(seat) {
 /** Every click sends the same key, as a careful client would. */
 async function pay() {
   if (mine) {
-    await send("Pay", `${mine.id}/confirm`, { payment_method: "pm_ok" }, { "Idempotency-Key": mine.key });
+    await send(
+      "Pay",
+      `${mine.id}/confirm`,
+      { payment_method: "pm_ok" },
+      { "Idempotency-Key": mine.key },
+    );
     say(find("#pay"), "Pay again");
   }
 }

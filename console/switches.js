@@ -29,13 +29,22 @@ async function throwSwitch(id, value) {
 function build({ title, one_of, switches }) {
   const labels = switches.map(({ id, label }) => {
     const input = make("input", { type: one_of ? "radio" : "checkbox", name: id });
-    input.addEventListener("change", () => throwSwitch(id, one_of ? label : input.checked ? "on" : "off"));
+    input.addEventListener("change", () =>
+      throwSwitch(id, one_of ? label : input.checked ? "on" : "off"),
+    );
     return make("label", {}, input, label);
   });
   const all = (title === "Protections" ? ["off", "on"] : []).map((value) =>
     make("button", { onclick: () => throwSwitch("protections", value) }, `All ${value}`),
   );
-  return make("fieldset", {}, make("legend", {}, title), ...labels, make("div", {}, ...all), make("small", {}));
+  return make(
+    "fieldset",
+    {},
+    make("legend", {}, title),
+    ...labels,
+    make("div", {}, ...all),
+    make("small", {}),
+  );
 }
 
 /** @param {Group[]} groups */
@@ -48,6 +57,8 @@ export function showSwitches(groups) {
     const { locked, switches } = groups[place];
     fieldset.disabled = locked !== null;
     say(find("small", fieldset), locked ?? "");
-    fieldset.querySelectorAll("input").forEach((input, index) => (input.checked = switches[index].is_on));
+    fieldset
+      .querySelectorAll("input")
+      .forEach((input, index) => (input.checked = switches[index].is_on));
   });
 }

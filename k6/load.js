@@ -23,7 +23,11 @@ function shared(list) {
   return new SharedArray(list, () => JSON.parse(open(required("SALE_FILE")))[list]);
 }
 
-const [events, bookings, spareEvents] = [shared("events"), shared("bookings"), shared("spareEvents")];
+const [events, bookings, spareEvents] = [
+  shared("events"),
+  shared("bookings"),
+  shared("spareEvents"),
+];
 
 /** One in this many of the confirms that meet an open breaker is checked afterwards. */
 const RECHECK_EVERY = 10;
@@ -36,8 +40,10 @@ const RECHECK_EVERY = 10;
 function stream(name, rate) {
   // A user is busy until its answer comes or its patience ends. With too few, k6 would drop
   // requests, and a collapse would look milder than it is.
-  const busyMs = name === "confirm" && load.comeBackMs ? 2 * load.patienceMs + load.comeBackMs : load.patienceMs;
-  const busySeconds = name === "confirm" && load.returns ? load.seconds : Math.min(busyMs / 1000, load.seconds);
+  const busyMs =
+    name === "confirm" && load.comeBackMs ? 2 * load.patienceMs + load.comeBackMs : load.patienceMs;
+  const busySeconds =
+    name === "confirm" && load.returns ? load.seconds : Math.min(busyMs / 1000, load.seconds);
   const users = load.users || Math.ceil(rate * busySeconds * 1.05) + 5;
   const from = name === "confirm" ? load.confirmsFromSecond : 0;
   const scenario = {
@@ -95,7 +101,12 @@ function send(name, { method, url, body, key, client }) {
   }
   const at_ms = Date.now();
   const responseType = url.endsWith("/seats") ? "none" : "text";
-  const response = http.request(method, url, body, { headers, responseType, timeout: load.patienceMs, tags: { name } });
+  const response = http.request(method, url, body, {
+    headers,
+    responseType,
+    timeout: load.patienceMs,
+    tags: { name },
+  });
   const { status, timings } = response;
   if (status === 0) {
     return { at_ms, took_ms: Date.now() - at_ms, status, code: "no_answer" };
@@ -118,7 +129,8 @@ function send(name, { method, url, body, key, client }) {
 function measure(name, request, heldBooking) {
   const answer = send(name, request);
   // The audit checks that what a buyer was last told is still true.
-  const booking = answer.booking ?? (heldBooking && { id: heldBooking, status: answer.booking_status ?? "HELD" });
+  const booking =
+    answer.booking ?? (heldBooking && { id: heldBooking, status: answer.booking_status ?? "HELD" });
   record(Object.assign({ stream: name }, answer, { booking }));
   return answer;
 }
@@ -173,7 +185,10 @@ export function confirm() {
   }
   if (load.comeBackMs && answer.status !== 200) {
     sleep(load.comeBackMs / 1000);
-    const again = { body: JSON.stringify({ payment_method: "pm_ok" }), key: `buyer-${index}-again` };
+    const again = {
+      body: JSON.stringify({ payment_method: "pm_ok" }),
+      key: `buyer-${index}-again`,
+    };
     measure("comeback", Object.assign(request, again), bookings[index]);
   }
 }
@@ -186,8 +201,17 @@ export function confirm() {
  * @param {Answer} refusal
  */
 function recheck(index, refusal) {
-  const { at_ms, took_ms, booking } = send("recheck", { method: "GET", url: `${bookingUrl}/api/bookings/${bookings[index]}` });
+  const { at_ms, took_ms, booking } = send("recheck", {
+    method: "GET",
+    url: `${bookingUrl}/api/bookings/${bookings[index]}`,
+  });
   const rival = send("recheck", holdRequest(events, index));
-  const isPending = refusal.booking_status === "PAYMENT_PENDING" && booking?.status === "PAYMENT_PENDING";
-  record({ stream: "recheck", at_ms, took_ms, status: isPending && rival.code === "seat_unavailable" ? 200 : 409 });
+  const isPending =
+    refusal.booking_status === "PAYMENT_PENDING" && booking?.status === "PAYMENT_PENDING";
+  record({
+    stream: "recheck",
+    at_ms,
+    took_ms,
+    status: isPending && rival.code === "seat_unavailable" ? 200 : 409,
+  });
 }

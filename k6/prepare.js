@@ -10,7 +10,10 @@ import { SEATS, bookingUrl, holdRequest, load, required } from "./settings.js";
 
 const saleFile = required("SALE_FILE");
 const json = { "Content-Type": "application/json" };
-const asAdmin = { "Content-Type": "application/json", Authorization: `Bearer ${required("ADMIN_TOKEN")}` };
+const asAdmin = {
+  "Content-Type": "application/json",
+  Authorization: `Bearer ${required("ADMIN_TOKEN")}`,
+};
 
 /** @type {import("k6/options").Options} */
 export const options = { setupTimeout: "10m", batchPerHost: 8 };
@@ -27,10 +30,14 @@ function create(count, headers, request) {
   const ids = [];
   while (ids.length < count) {
     const length = Math.min(SEATS, count - ids.length);
-    const batch = Array.from({ length }, (_, i) => Object.assign(request(ids.length + i), { params: { headers } }));
+    const batch = Array.from({ length }, (_, i) =>
+      Object.assign(request(ids.length + i), { params: { headers } }),
+    );
     for (const response of http.batch(batch)) {
       if (response.status !== 201) {
-        throw new Error(`${response.url} answered ${response.status}: ${response.body || response.error}`);
+        throw new Error(
+          `${response.url} answered ${response.status}: ${response.body || response.error}`,
+        );
       }
       ids.push(String(response.json("id")));
     }
@@ -43,7 +50,13 @@ function create(count, headers, request) {
  * @returns {string[]}
  */
 function eventsFor(seats) {
-  const event = { name: "Load test", seat_count: SEATS, amount: 150000, currency: "VND", hold_seconds: 3600 };
+  const event = {
+    name: "Load test",
+    seat_count: SEATS,
+    amount: 150000,
+    currency: "VND",
+    hold_seconds: 3600,
+  };
   const request = { method: "POST", url: `${bookingUrl}/api/events`, body: JSON.stringify(event) };
   return create(Math.ceil(seats / SEATS), asAdmin, () => Object.assign({}, request));
 }

@@ -20,7 +20,9 @@ const PROJECTOR = { width: 1920, height: 1080 };
 
 const folder = mkdtempSync(join(tmpdir(), "cascade-browser-"));
 const program = process.env.CASCADE ?? "target/release/cascade";
-const lab = spawn(program, ["up", "--throw-away", "--free-ports", "--state-dir", folder], { stdio: ["ignore", "ignore", "inherit"] });
+const lab = spawn(program, ["up", "--throw-away", "--free-ports", "--state-dir", folder], {
+  stdio: ["ignore", "ignore", "inherit"],
+});
 
 /** @type {import("playwright-core").Browser} */
 let browser;
@@ -37,12 +39,16 @@ before(async () => {
     await sleep(100);
   }
   consoleUrl = JSON.parse(readFileSync(file, "utf8")).console_url;
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+  const executablePath =
+    process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   browser = await chromium.launch({ executablePath });
   page = await (await browser.newContext({ viewport: LAPTOP })).newPage();
   page.setDefaultTimeout(PATIENCE_MS);
   page.on("pageerror", (error) => faults.push(String(error)));
-  page.on("request", (request) => request.url().startsWith(consoleUrl) || faults.push(`it loads ${request.url()}`));
+  page.on(
+    "request",
+    (request) => request.url().startsWith(consoleUrl) || faults.push(`it loads ${request.url()}`),
+  );
   await page.goto(consoleUrl);
 });
 
@@ -80,7 +86,9 @@ async function look(name) {
   for (const size of [PROJECTOR, LAPTOP]) {
     await page.setViewportSize(size);
     if (process.env.SCREENSHOTS) {
-      await page.screenshot({ path: join(process.env.SCREENSHOTS, `console-${name}-${size.width}.png`) });
+      await page.screenshot({
+        path: join(process.env.SCREENSHOTS, `console-${name}-${size.width}.png`),
+      });
     }
     const box = await page.locator("body").boundingBox();
     assert.ok(box && box.height <= size.height, `${box?.height} px do not fit in ${size.height}`);
@@ -103,7 +111,11 @@ test("breaking the chain makes browsing suffer, and the protections rescue it", 
   await shows("#headline", /healthy/);
   await sleep(5000);
   await shows("#to-psp", /FAULT/);
-  assert.match(await page.locator("#headline").innerText(), /healthy/, "it stays healthy while the fault lasts");
+  assert.match(
+    await page.locator("#headline").innerText(),
+    /healthy/,
+    "it stays healthy while the fault lasts",
+  );
 });
 
 test("a seat bought by hand gets a Retry-After, stays held, and settles", async () => {
@@ -127,11 +139,15 @@ test("a seat bought by hand gets a Retry-After, stays held, and settles", async 
 });
 
 test("another site in the same browser can neither operate it, read it nor frame it", async (context) => {
-  const site = createServer((_, response) => response.end(`<!doctype html><iframe src="${consoleUrl}"></iframe>`));
+  const site = createServer((_, response) =>
+    response.end(`<!doctype html><iframe src="${consoleUrl}"></iframe>`),
+  );
   await once(site.listen(0, "127.0.0.1"), "listening");
   context.after(() => site.close().closeAllConnections());
   const other = await page.context().newPage();
-  await other.goto(`http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (site.address()).port}`);
+  await other.goto(
+    `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (site.address()).port}`,
+  );
 
   const outcomes = await other.evaluate(async (url) => {
     const headers = { "X-Cascade-Console": "1", "Content-Type": "application/json" };
