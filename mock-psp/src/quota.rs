@@ -26,7 +26,8 @@ impl Quota {
         if self.balance >= 0.0 {
             Ok(())
         } else {
-            Err(Duration::from_secs_f64(-self.balance / per_s))
+            // Until the debt is paid and one call is in hand, or the next would be refused too.
+            Err(Duration::from_secs_f64((1.0 - self.balance) / per_s))
         }
     }
 }

@@ -82,5 +82,6 @@ async fn after_a_429_payment_leaves_the_psp_alone_and_no_breaker_holds_it_agains
     for service in [Service::Booking, Service::Payment] {
         assert_eq!(lab.lane_metric(service, "circuit_breaker_failure_percent").await, 0.0);
     }
-    eventually("it calls again", async || lab.buy().await.status == 200).await;
+    let booking = lab.hold().await;
+    eventually("it calls again", async || lab.confirm(&booking, &None).await.status == 200).await;
 }
