@@ -32,6 +32,9 @@ const [events, bookings, spareEvents] = [
 /** One in this many of the confirms that meet an open breaker is checked afterwards. */
 const RECHECK_EVERY = 10;
 
+/** There are enough spare users to keep the rate through a stall of the machine that is this long. */
+const STALL_SECONDS = 1;
+
 /**
  * @param {string} name
  * @param {number} rate
@@ -44,7 +47,7 @@ function stream(name, rate) {
     name === "confirm" && load.comeBackMs ? 2 * load.patienceMs + load.comeBackMs : load.patienceMs;
   const busySeconds =
     name === "confirm" && load.returns ? load.seconds : Math.min(busyMs / 1000, load.seconds);
-  const users = load.users || Math.ceil(rate * busySeconds * 1.05) + 5;
+  const users = load.users || Math.ceil(rate * (busySeconds + STALL_SECONDS)) + 5;
   const from = name === "confirm" ? load.confirmsFromSecond : 0;
   const scenario = {
     executor: /** @type {const} */ ("constant-arrival-rate"),
