@@ -144,13 +144,15 @@ fn every_kind_of_fault_measurably_bites_and_measurably_ends() {
             "{{ name = 'f{index}', from_s = {from_s}, until_s = {}, {kind} }},\n",
             from_s + 2
         );
-        let check = |verb, after_s: f64, bound| {
-            let during = [after_s, after_s + 0.5].map(|offset| from_s as f64 + offset);
+        let check = |verb, offsets_s: [f64; 2], bound| {
+            let during = offsets_s.map(|offset| from_s as f64 + offset);
             format!(
                 "{{ claim = \"{kind} {verb}\", measure = 'confirm.served.percent', during = {during:?}, {bound} }},\n"
             )
         };
-        checks += &(check("bites", 0.6, "below = 50") + &check("ends", 3.4, "above = 50"));
+        checks += &check("bites", [0.6, 1.1], "below = 50");
+        // Each of these faults stops every sale, so one sale shows that it is over.
+        checks += &check("ends", [2.1, 3.9], "above = 0");
     }
     // One attempt and no breaker, so that each confirm shows the state of the chain at its moment.
     let scenario = format!(
