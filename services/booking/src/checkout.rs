@@ -52,13 +52,14 @@ pub struct Checkout {
 impl Checkout {
     /// A checkout that pays through `gateway`.
     pub fn new(store: Store, gateway: Arc<dyn PaymentGateway>, policy: Policy) -> Self {
-        let fallbacks = Tally::of(&[
-            "circuit_open",
-            "bulkhead_full",
-            "deadline_exceeded",
-            "payment_unavailable",
-            "payment_in_progress",
-        ]);
+        let reasons = [
+            FallbackReason::CircuitOpen,
+            FallbackReason::BulkheadFull,
+            FallbackReason::DeadlineExceeded,
+            FallbackReason::Unavailable,
+            FallbackReason::InProgress,
+        ];
+        let fallbacks = Tally::of(&reasons.map(fallback_code));
         Self { store, gateway, policy: Mutex::new(policy), fallbacks }
     }
 
