@@ -115,11 +115,12 @@ function send(name, { method, url, body, key, client }) {
     return { at_ms, took_ms: Date.now() - at_ms, status, code: "no_answer" };
   }
   const took_ms = timings.blocked + timings.duration;
-  const reply = response.body ? JSON.parse(String(response.body)) : {};
+  // A learner's service may answer with an error page.
+  const reply = String(response.body).startsWith("{") ? JSON.parse(String(response.body)) : {};
   const booking = reply.id ? { id: reply.id, status: reply.status } : undefined;
   const request_id = name === "confirm" ? response.headers["X-Request-Id"] : undefined;
   const retry_after_s = Number(response.headers["Retry-After"]) || undefined;
-  const { code, booking_status } = reply;
+  const [code, booking_status] = [reply.code && String(reply.code), reply.booking_status];
   return { at_ms, took_ms, status, code, booking_status, request_id, retry_after_s, booking };
 }
 

@@ -12,6 +12,7 @@
 //! | [`scenario`] | reads an experiment from its file |
 //! | [`run`] | plays it, and records what happens |
 //! | [`measure`] | judges the recording |
+//! | [`grade`] | judges somebody else's booking service |
 //! | [`charts`] | draws series over time |
 //! | [`report`] | shows the outcome |
 //! | [`console`] | the live page that breaks and rescues a running chain |
@@ -23,6 +24,7 @@ pub mod charts;
 pub mod commands;
 pub mod console;
 pub mod dashboards;
+pub mod grade;
 pub mod measure;
 pub mod report;
 pub mod run;

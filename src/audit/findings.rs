@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use cascade_service::values::Currency;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::invariants::Violation;
 
 /// The six things that must be true, each named after what it means for it to be false.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Invariant {
     SeatsShared,
@@ -53,17 +54,17 @@ impl Invariant {
 }
 
 /// The result of an audit.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Findings {
     #[serde(flatten)]
     pub totals: Totals,
     pub violations: BTreeMap<Invariant, Finding>,
     /// With the reason.
-    pub not_checked: BTreeMap<Invariant, &'static str>,
+    pub not_checked: BTreeMap<Invariant, String>,
 }
 
 /// What was read.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub bookings: u64,
     /// Those that took money.
@@ -73,12 +74,15 @@ pub struct Totals {
 }
 
 /// All the violations of one invariant.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub buyers: u64,
     /// The money at stake, in minor units, by currency.
     pub sums: BTreeMap<String, i128>,
     pub example: String,
+    /// The example's booking. Its id is a credential, so it is never written out.
+    #[serde(skip)]
+    pub booking: Option<Uuid>,
 }
 
 impl Findings {
@@ -120,8 +124,9 @@ impl Findings {
         examples.chain(skipped).collect()
     }
 
-    pub(super) fn add(&mut self, Violation { invariant, money, example, .. }: Violation) {
-        let new = || Finding { buyers: 0, sums: BTreeMap::new(), example: example.to_string() };
+    pub(super) fn add(&mut self, Violation { invariant, money, example, booking, .. }: Violation) {
+        let new =
+            || Finding { buyers: 0, sums: BTreeMap::new(), example: example.to_string(), booking };
         let finding = self.violations.entry(invariant).or_insert_with(new);
         finding.buyers += 1;
         for (amount, currency) in money {
@@ -130,7 +135,7 @@ impl Findings {
     }
 
     pub(super) fn skip(&mut self, invariant: Invariant, reason: &'static str) {
-        self.not_checked.insert(invariant, reason);
+        self.not_checked.insert(invariant, reason.to_owned());
     }
 }
 

@@ -16,6 +16,7 @@ pub(super) struct Violation<'a> {
     pub(super) invariant: Invariant,
     /// The booking or the charge. A second reading must find the same one.
     pub(super) id: Uuid,
+    pub(super) booking: Option<Uuid>,
     /// The money at stake, in minor units, and its currency.
     pub(super) money: Vec<(i64, &'a str)>,
     pub(super) example: fmt::Arguments<'a>,
@@ -37,7 +38,7 @@ impl Inspector {
         let (name, status) = (Name(account.id), booking.as_ref().map(|booking| booking.status));
         let price = || booking.iter().map(|booking| (booking.amount, &*booking.currency)).collect();
         let mut report = |invariant, id, money, example: fmt::Arguments| {
-            found(Violation { invariant, id, money, example })
+            found(Violation { invariant, id, booking: account.id, money, example })
         };
 
         // 1. A seat has at most one live booking.

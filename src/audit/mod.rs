@@ -13,6 +13,7 @@ mod settle;
 use std::collections::{BTreeMap, HashSet};
 
 use cascade_booking::model::Status;
+use time::OffsetDateTime;
 use uuid::Uuid;
 
 use self::books::Books;
@@ -49,6 +50,19 @@ impl<'a> Scope<'a> {
 pub async fn audit(chain: &Chain, scope: Scope<'_>) -> anyhow::Result<Findings> {
     let books = Books::open(chain, scope)?;
     let settled = settle::wait(chain, &books, scope).await?;
+    inspect(&books, scope, settled).await
+}
+
+/// Checks the five invariants that hold at every moment, without waiting for a reconciler.
+pub async fn audit_at_once(chain: &Chain, scope: Scope<'_>) -> anyhow::Result<Findings> {
+    inspect(&Books::open(chain, scope)?, scope, Err("reconciliation was not waited for")).await
+}
+
+async fn inspect(
+    books: &Books<'_>,
+    scope: Scope<'_>,
+    settled: Result<OffsetDateTime, &'static str>,
+) -> anyhow::Result<Findings> {
     let read = async |found: &mut dyn FnMut(Violation)| {
         let mut inspector = Inspector::new(settled.as_ref().ok().copied());
         books.read(|account| inspector.inspect(&account, found)).await

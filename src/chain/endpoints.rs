@@ -79,6 +79,9 @@ pub struct Endpoints {
     pub grafana_url: Option<String>,
     /// Whether its data is worthless, so that experiments may corrupt it.
     pub throw_away: bool,
+    /// Whether booking is the user's own, which has no policy to set and no tables to read.
+    #[serde(default)]
+    pub own_booking: bool,
     pub admin_token: String,
     pub payment_api_key: String,
     pub psp_api_key: String,

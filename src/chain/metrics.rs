@@ -13,6 +13,17 @@ impl Metrics {
         Self(samples.collect())
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Adds a series, unless there is one of that name already.
+    pub(super) fn supply(&mut self, series: &str, value: f64) {
+        if self.sum(series.split('{').next().unwrap_or(series), &[]).is_none() {
+            self.0.push((series.to_owned(), value));
+        }
+    }
+
     /// The sum of the series called `name` that have all these labels, or `None` if there is none.
     pub fn sum(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let wanted: Vec<_> =

@@ -7,12 +7,14 @@ mod endpoints;
 mod link;
 mod metrics;
 mod prometheus;
+mod spring;
 mod toxiproxy;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use cascade_mock_psp::{Charge, ChargeStatus, LedgerPage};
 use cascade_service::http::call_log::{Call, Calls};
 use reqwest::{Client, Method, RequestBuilder};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -76,7 +78,7 @@ impl Chain {
 
     /// Whether the service says that it is ready.
     pub async fn is_ready(&self, service: Service) -> bool {
-        json::<IgnoredAny>(self.request(Method::GET, service, "/readyz")).await.is_ok()
+        succeed(self.request(Method::GET, service, "/readyz")).await.is_ok()
     }
 
     /// Creates an event whose seats cost 150,000 VND, and returns its id.
@@ -109,14 +111,41 @@ impl Chain {
 
     /// One scrape of a service.
     pub async fn metrics(&self, service: Service) -> anyhow::Result<Metrics> {
-        let response = self.request(Method::GET, service, "/metrics").send().await?;
-        Ok(Metrics::parse(&response.error_for_status()?.text().await?))
+        let scrape = async |path| {
+            let text = succeed(self.request(Method::GET, service, path)).await?.text().await?;
+            anyhow::Ok(Metrics::parse(&text))
+        };
+        let usual = scrape("/metrics").await;
+        if service != Service::Booking || !self.endpoints.own_booking {
+            return usual;
+        }
+        let metrics = match usual {
+            Ok(metrics) if !metrics.is_empty() => metrics,
+            _ => scrape("/actuator/prometheus").await?,
+        };
+        Ok(spring::under_our_names(metrics))
     }
 
     /// One page of the calls that payment or the PSP received after call number `after`.
     pub async fn calls(&self, service: Service, after: u64) -> anyhow::Result<Vec<Call>> {
         let request = self.admin(Method::GET, service, "/admin/calls").query(&[("after", after)]);
         Ok(json::<Calls>(request).await?.calls)
+    }
+
+    /// The calls that payment received about one booking, oldest first.
+    pub async fn calls_about(&self, booking: Uuid) -> anyhow::Result<Vec<Call>> {
+        let request = self.admin(Method::GET, Service::Payment, "/admin/calls");
+        let calls = json::<Calls>(request.query(&[("booking_id", booking)])).await;
+        Ok(calls.context("cannot read payment's call log")?.calls)
+    }
+
+    /// The charges that took money for one booking.
+    pub async fn charges_for(&self, booking: Uuid) -> anyhow::Result<Vec<Charge>> {
+        let request = self.admin(Method::GET, Service::Psp, "/admin/ledger");
+        let page = json::<LedgerPage>(request.query(&[("order", booking)])).await;
+        let mut charges = page.context("cannot read the PSP's ledger")?.charges;
+        charges.retain(|charge| charge.status == ChargeStatus::Succeeded);
+        Ok(charges)
     }
 
     /// The Prometheus that watches the chain, if one does.

@@ -1,8 +1,11 @@
 //! The `cascade` command line.
 
 mod audit;
+mod before;
+mod grade;
 mod list;
 mod model;
+mod report_file;
 mod run;
 mod stop;
 mod tour;
@@ -40,6 +43,7 @@ const EXAMPLES: &str = "Examples:
   cascade demo --ablate      each protection alone, and each left out
   cascade run metastable --variant fixed --set load.confirms_per_s=80
   cascade up                 the whole stack, with a live console
+  cascade grade -- java -jar booking.jar
 
 Exit status: 0 passed, 1 failed, 2 wrong usage, 3 inconclusive.";
 
@@ -63,6 +67,8 @@ enum Command {
     Up(up::Args),
     /// Check the seats and the money of a running stack
     Audit(audit::Args),
+    /// Grade a booking service of your own, in any language
+    Grade(grade::Args),
     /// Run one service, configured by its environment
     Serve { service: Service },
     /// Serve the console. `cascade up` and Compose run this
@@ -93,6 +99,7 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => block_on(run::run(DEMO, args)),
         Command::Run { scenario, args } => block_on(run::run(&scenario, args)),
         Command::Audit(args) => block_on(audit::run(args)),
+        Command::Grade(args) => block_on(grade::run(args)),
         Command::Model(args) => passed(model::run(args)),
         Command::List => passed(list::run()),
         Command::Up(args) => passed(block_on(unless_stopped(up::run(args)))),

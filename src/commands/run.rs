@@ -1,13 +1,13 @@
 //! `cascade run` and `cascade demo`: play a scenario, and report on it.
 
-use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Context;
 use time::OffsetDateTime;
 
+use super::before::Before;
+use super::report_file::ReportFile;
 use super::stop::unless_stopped;
-use super::up::running_chain;
+use super::up::{running_chain, state_folder};
 use crate::chain::Chain;
 use crate::measure::{Outcome, Verdict};
 use crate::run::{Borrowed, Recording};
@@ -40,34 +40,37 @@ pub struct Args {
     /// The state folder of that stack
     #[arg(long, value_name = "DIR", requires = "attach")]
     state_dir: Option<PathBuf>,
+    /// With your own booking service there: make this run the "before" that later ones stand beside
+    #[arg(long, requires = "attach")]
+    before: bool,
 }
 
 pub async fn run(name_or_file: &str, args: Args) -> anyhow::Result<Verdict> {
     let mut scenario = scenario::load(name_or_file, &args.overrides)?;
     scenario.pick(&args.variants)?;
-    if args.ablate {
-        scenario.ablate();
+    let folder = args.attach.then(|| state_folder(args.state_dir)).transpose()?;
+    let chain = folder.clone().map(|folder| running_chain(Some(folder))).transpose()?;
+    let is_theirs = chain.as_ref().is_some_and(|chain| chain.endpoints.own_booking);
+    let before = folder
+        .filter(|_| is_theirs)
+        .map(|folder| Before::open(&folder, &scenario.name, args.before));
+    let before = before.transpose()?;
+    match &before {
+        Some(before) => scenario.for_own_booking(before.name_of_this_run()),
+        None if args.ablate => scenario.ablate(),
+        None => {}
     }
-    let chain = args.attach.then(|| running_chain(args.state_dir)).transpose()?;
-    let path = std::path::absolute(args.report.unwrap_or_else(|| default_report(&scenario.name)))?;
-    let unwritable = || {
-        format!("cannot write the report to {}; choose another place with --report", path.display())
-    };
-    // Before the run, so that a bad path does not cost its results.
-    let folder = path.parent().with_context(unwritable)?;
-    fs::create_dir_all(folder)
-        .and_then(|()| tempfile::tempfile_in(folder))
-        .with_context(unwritable)?;
+    let file = ReportFile::reserve(args.report, &scenario.name)?;
 
     let Some(recordings) = play(&scenario, chain.as_ref()).await? else {
         eprintln!("Stopped before the end, so there is no verdict.");
         return Ok(Verdict::Inconclusive);
     };
-    let outcome = Outcome::of(&scenario, &recordings);
-    let written = fs::write(&path, report::html(&outcome)?).with_context(unwritable);
-    if written.is_ok() {
-        eprintln!("\nReport: {}", path.display());
+    let mut outcome = Outcome::of(&scenario, &recordings);
+    if let Some(before) = before {
+        before.join(&mut outcome)?;
     }
+    let written = file.write(&report::html(&outcome)?);
     if let Some(grafana) = chain.and_then(|chain| chain.endpoints.grafana_url) {
         let from = recordings[0].started_ms.saturating_sub(MARGIN_MS);
         let to = OffsetDateTime::now_utc().unix_timestamp() as u64 * 1_000 + MARGIN_MS;
@@ -95,10 +98,4 @@ async fn play(
         eprintln!("cascade: {cause:#}");
     }
     played
-}
-
-fn default_report(name: &str) -> PathBuf {
-    let now = OffsetDateTime::now_utc();
-    let (hour, minute, second) = now.to_hms();
-    format!("reports/{name}-{}T{hour:02}{minute:02}{second:02}Z.html", now.date()).into()
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use crate::chain::{Chain, Service, json};
-use crate::stack::{STACK_FILE, Stack, StateDir};
+use crate::stack::{STACK_FILE, Stack, StateDir, hide_secrets};
 
 const SAMPLE_NAME: &str = "Sample show";
 
@@ -15,13 +15,7 @@ pub(super) async fn print(stack: &Stack, folder: &StateDir) -> anyhow::Result<()
     let first_steps = if stack.service(Service::Booking).is_ok() {
         purchase(booking, sample_seat(&stack.chain).await?)
     } else {
-        let settings: String = stack
-            .environment(Service::Booking)
-            .iter()
-            .map(|(name, value)| format!("{name}={value}\n"))
-            .collect();
-        let file = folder.write_private("booking.env", settings.as_bytes())?;
-        format!("Start your booking service with the settings in {}", file.display())
+        own_booking(stack, folder)?
     };
     anstream::println!(
         r#"Cascade Lab is up. Ctrl-C stops it.
@@ -50,6 +44,27 @@ Delay the PSP's replies by 5 s, and then heal it:
         logs = stack.ground.state.path().join("logs").display(),
     );
     Ok(())
+}
+
+/// The settings go to a file that an IDE or a shell can load. They are shown too, but for the secrets.
+fn own_booking(stack: &Stack, folder: &StateDir) -> anyhow::Result<String> {
+    let settings = stack.environment(Service::Booking);
+    let lines: String = settings.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
+    let file = folder.write_private("booking.env", lines.as_bytes())?;
+    let shown: String =
+        hide_secrets(&lines, settings).lines().map(|line| format!("  {line}\n")).collect();
+    Ok(format!(
+        "Start your booking service with these settings:
+
+{shown}
+They are all in {file}. Point your IDE at that file, or load it in a shell:
+
+  set -a; . '{quoted}'; set +a
+
+Then `cascade run slow-psp --attach` plays a fault on it, and `cascade grade --attach` grades it.",
+        file = file.display(),
+        quoted = file.display().to_string().replace('\'', r"'\''"),
+    ))
 }
 
 fn purchase(booking: &str, (event, seat): (Uuid, u32)) -> String {

@@ -46,12 +46,17 @@ impl Drop for Announcement<'_> {
 
 /// A client for the stack that is running from this state folder, or from the default one.
 pub(super) fn running_chain(state_dir: Option<PathBuf>) -> anyhow::Result<Chain> {
-    Chain::from_file(&state_dir.map_or_else(default_state_dir, Ok)?.join(STACK_FILE))
+    Chain::from_file(&state_folder(state_dir)?.join(STACK_FILE))
+}
+
+/// The state folder that was given, or the default one.
+pub(super) fn state_folder(given: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+    given.map_or_else(default_state_dir, Ok)
 }
 
 /// Runs until the future is dropped.
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let kept = StateDir::keep(&args.state_dir.map_or_else(default_state_dir, Ok)?)?;
+    let kept = StateDir::keep(&state_folder(args.state_dir)?)?;
     // One that a killed lab left behind would tell a reader that this stack is ready.
     drop(Announcement(&kept));
     let (state, beside) =

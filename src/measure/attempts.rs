@@ -43,9 +43,7 @@ pub(super) fn value(recording: &Recording, stat: AttemptStat, window: Window) ->
 /// The attempts of each confirm whose first attempt was in the window, by its request id.
 pub(super) fn confirms(recording: &Recording, window: Window) -> HashMap<&str, Vec<&Call>> {
     let mut confirms: HashMap<_, (f64, Vec<_>)> = HashMap::new();
-    for (at_s, call) in
-        recording.payment_calls.iter().filter(|(_, call)| call.path == "/api/payments")
-    {
+    for (at_s, call) in recording.payment_calls.iter().filter(|(_, call)| call.is_attempt()) {
         confirms.entry(&*call.request_id).or_insert((*at_s, Vec::new())).1.push(call);
     }
     let in_window = confirms.into_iter().filter(|(_, (first_s, _))| window.contains(*first_s));
@@ -70,9 +68,8 @@ fn wait_spread<'a>(confirms: impl Iterator<Item = &'a Vec<&'a Call>>) -> Option<
     let mut extremes: HashMap<_, (f64, f64)> = HashMap::new();
     for attempts in confirms {
         if let [first, second, ..] = attempts[..]
-            && let Some(took_ms) = first.took_ms
+            && let Some(wait) = first.wait_until(second)
         {
-            let wait = second.at_ms as f64 - first.at_ms as f64 - took_ms;
             let (least, most) = extremes.entry(first.status).or_insert((wait, wait));
             (*least, *most) = (least.min(wait), most.max(wait));
         }

@@ -2,16 +2,24 @@
 
 mod attempts;
 mod outcome;
+mod reading;
 mod requests;
 mod series;
 mod signals;
 mod waterfall;
 
-pub use self::outcome::{Check, FaultSpan, Outcome, Reading, VariantOutcome, Verdict};
+pub use self::outcome::{Check, FaultSpan, Outcome, VariantOutcome, Verdict};
+pub use self::reading::Reading;
+pub use self::requests::nearest_rank;
 pub use self::series::{Point, Series};
 pub use self::waterfall::{Bar, BarKind};
 use crate::run::Recording;
 use crate::scenario::{Measure, Window};
+
+/// The [`value`] of the measure called `name`, which must exist.
+pub fn named(recording: &Recording, name: &str, window: Window) -> Option<f64> {
+    value(recording, &name.to_owned().try_into().expect("our own measures exist"), window)
+}
 
 /// A measure's value over a window. `None` if there was nothing to measure, as for the latency of no
 /// requests, or the time to an opening that never came.

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Bar, Series, series, value, waterfall};
+use super::{Bar, Reading, Series, series, value, waterfall};
 use crate::audit::{Findings, Invariant};
 use crate::run::Recording;
 use crate::scenario::{
@@ -12,7 +12,7 @@ use crate::scenario::{
 };
 
 /// Of several verdicts, the one that is last here stands for all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Passed,
@@ -34,7 +34,7 @@ pub struct Outcome {
     pub variants: Vec<VariantOutcome>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct VariantOutcome {
     pub name: String,
     pub summary: String,
@@ -42,7 +42,8 @@ pub struct VariantOutcome {
     pub doubts: Vec<String>,
     /// When its load began, in milliseconds since 1970.
     pub started_ms: u64,
-    pub protections: Vec<Protection>,
+    /// `None` for a user's own booking service, whose protections are not known.
+    pub protections: Option<Vec<Protection>>,
     pub faults: Vec<FaultSpan>,
     pub figures: Vec<Reading>,
     pub checks: Vec<Check>,
@@ -54,24 +55,15 @@ pub struct VariantOutcome {
     pub waterfall: Vec<Bar>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct FaultSpan {
     pub what: String,
     #[serde(flatten)]
     pub window: Window,
 }
 
-/// A number with its name.
-#[derive(Debug, Serialize)]
-pub struct Reading {
-    pub label: String,
-    /// `None` if there was nothing to measure.
-    pub value: Option<f64>,
-    pub unit: &'static str,
-}
-
 /// An expectation, judged. With nothing to measure, it does not hold.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Check {
     #[serde(flatten)]
     pub reading: Reading,
@@ -118,7 +110,7 @@ impl VariantOutcome {
         let figure = |Figure { label, measure, window }: &Figure| Reading {
             label: label.clone(),
             value: window.and_then(|window| value(recording, measure, window)),
-            unit: measure.unit(),
+            unit: measure.unit().into(),
         };
         let faults = variant
             .faults
@@ -130,7 +122,7 @@ impl VariantOutcome {
             verdict,
             doubts: recording.doubts.clone(),
             started_ms: recording.started_ms,
-            protections: variant.plan.protections(),
+            protections: Some(variant.plan.protections()),
             faults: faults.collect(),
             figures: variant.figures.iter().map(figure).collect(),
             checks,
@@ -150,7 +142,7 @@ impl Check {
         let value = value(recording, measure, *window);
         let passes = |bound: Bound| value.is_some_and(|value| bound.admits(value));
         Self {
-            reading: Reading { label: claim.clone(), value, unit: measure.unit() },
+            reading: Reading { label: claim.clone(), value, unit: measure.unit().into() },
             must: *must,
             holds: passes(*must),
             target: *target,
@@ -177,7 +169,7 @@ impl Check {
         } else {
             "Buyers harmed in other ways"
         };
-        let reading = Reading { label: label.to_owned(), value, unit: "" };
+        let reading = Reading { label: label.to_owned(), value, unit: "".into() };
         Self {
             reading,
             must: Bound::AtMost(0.0),

@@ -49,7 +49,7 @@ fn has(request: &Request, outcome: Outcome) -> bool {
 }
 
 /// The smallest value that at least this percentage of them do not exceed.
-fn nearest_rank(mut values: Vec<f64>, percentile: u8) -> Option<f64> {
+pub fn nearest_rank(mut values: Vec<f64>, percentile: u8) -> Option<f64> {
     let place = (values.len() * usize::from(percentile)).div_ceil(100).checked_sub(1)?;
     Some(*values.select_nth_unstable_by(place, f64::total_cmp).1)
 }

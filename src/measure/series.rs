@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::chain::Service;
 use crate::run::Recording;
-use crate::scenario::{Measure, Window};
+use crate::scenario::Window;
 
 /// Seconds since the load began, and a value.
 pub type Point = (f64, f64);
@@ -42,11 +42,9 @@ const GAUGES: [(Service, &str); 10] = [
 pub(super) fn of(recording: &Recording) -> Series {
     let step_s = f64::from(recording.seconds.div_ceil(MOST_STEPS));
     let stepped = |name: &str, divisor: f64| {
-        let measure = Measure::try_from(name.to_owned()).expect("the charted measures exist");
         let points = (0..(f64::from(recording.seconds) / step_s) as u32).filter_map(|step| {
             let from_s = f64::from(step) * step_s;
-            let value =
-                super::value(recording, &measure, Window { from_s, until_s: from_s + step_s })?;
+            let value = super::named(recording, name, Window { from_s, until_s: from_s + step_s })?;
             Some(rounded((from_s + step_s / 2.0, value / divisor)))
         });
         (name.to_owned(), points.collect())

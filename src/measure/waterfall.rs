@@ -1,14 +1,14 @@
 //! One retried confirm, put together from what the buyer, payment and the PSP each recorded.
 
 use cascade_service::http::call_log::Call;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::attempts::confirms;
 use crate::run::Recording;
 use crate::scenario::Window;
 
 /// One stretch of the confirm, in milliseconds from when the buyer sent it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Bar {
     pub kind: BarKind,
     pub from_ms: f64,
@@ -19,7 +19,7 @@ pub struct Bar {
     pub deadline_ms: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum BarKind {
     /// As the buyer saw it.

@@ -1,6 +1,8 @@
-//! An outcome for people: tables for the terminal, and one self-contained HTML page.
+//! An outcome or a grade for people: text for the terminal, and one self-contained HTML page.
 
 mod charts;
+mod frame;
+pub mod grade;
 mod lesson;
 mod page;
 mod terminal;

@@ -1,57 +1,45 @@
-//! The HTML report. It is one file with no script, and loads nothing.
+//! A scenario's HTML report.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use super::charts::{ROWS, Row};
-use super::{lesson, waterfall, wording};
+use super::{frame, lesson, waterfall, wording};
 use crate::charts::Canvas;
 use crate::measure::{Outcome, VariantOutcome};
 use crate::scenario::Window;
 
-const CSS: &str = include_str!("page.css");
 /// The first figures of a scenario are its headline.
 const HEADLINE_FIGURES: usize = 6;
 
 /// The whole page.
 pub fn html(outcome: &Outcome) -> anyhow::Result<String> {
-    let charts = outcome
-        .charts
-        .iter()
-        .filter_map(|name| ROWS.iter().find(|row| row.name == *name))
-        .map(|row| chart_row(row, &outcome.variants))
-        .collect::<Result<Vec<_>, _>>()?;
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (outcome.scenario) " - Cascade Lab" }
-                style { (PreEscaped(CSS)) }
-            }
-            body {
-                (header(outcome))
-                @if wording::has_many_variants(outcome) {
-                    (side_by_side(outcome))
-                } @else {
-                    section.variants { @for variant in &outcome.variants { (card(variant)) } }
-                }
-                @for chart in charts { (chart) }
-                (waterfall::section(outcome))
-                div.beside[outcome.lesson.is_some()] {
-                    @if let Some(markdown) = outcome.lesson { section.lesson { (lesson::html(markdown)) } }
-                    div {
-                        @if !wording::has_many_variants(outcome) { (side_by_side(outcome)) }
-                        section {
-                            h2 { "What was expected" }
-                            @for variant in &outcome.variants { (checks(variant)) }
-                        }
-                    }
+    let body = html! {
+        (header(outcome))
+        @if wording::has_many_variants(outcome) {
+            (side_by_side(outcome))
+        } @else {
+            section.variants { @for variant in &outcome.variants { (card(variant)) } }
+        }
+        (charts(outcome)?)
+        (waterfall::section(outcome))
+        div.beside[outcome.lesson.is_some()] {
+            @if let Some(markdown) = outcome.lesson { section.lesson { (lesson::html(markdown)) } }
+            div {
+                @if !wording::has_many_variants(outcome) { (side_by_side(outcome)) }
+                section {
+                    h2 { "What was expected" }
+                    @for variant in &outcome.variants { (checks(variant)) }
                 }
             }
         }
     };
-    Ok(page.into_string())
+    Ok(frame::page(&outcome.scenario, &body))
+}
+
+/// The charts that the scenario asks for.
+pub(super) fn charts(outcome: &Outcome) -> anyhow::Result<Markup> {
+    let rows = outcome.charts.iter().filter_map(|name| ROWS.iter().find(|row| row.name == *name));
+    Ok(html! { @for row in rows { (chart_row(row, &outcome.variants)?) } })
 }
 
 fn header(outcome: &Outcome) -> Markup {
@@ -59,7 +47,7 @@ fn header(outcome: &Outcome) -> Markup {
         header {
             p.above {
                 "Cascade Lab, " code { (outcome.scenario) } " "
-                strong class=(outcome.verdict.to_string().to_lowercase()) { (outcome.verdict) }
+                (frame::badge(outcome.verdict))
                 " " (wording::verdict(outcome.verdict))
             }
             h1 { (outcome.title) }
@@ -69,7 +57,11 @@ fn header(outcome: &Outcome) -> Markup {
 }
 
 fn card(variant: &VariantOutcome) -> Markup {
-    let protections: Vec<_> = variant.protections.iter().map(ToString::to_string).collect();
+    let protections = match variant.protections.as_deref() {
+        None => "your own".to_owned(),
+        Some([]) => "none".to_owned(),
+        Some(on) => on.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+    };
     let load = &variant.plan.load;
     html! {
         article {
@@ -78,12 +70,12 @@ fn card(variant: &VariantOutcome) -> Markup {
             @for doubt in &variant.doubts { p.doubt { "Unsound: " (doubt) } }
             dl {
                 @for figure in variant.figures.iter().take(HEADLINE_FIGURES) {
-                    div { dt { (figure.label) } dd { (wording::value(figure)) } }
+                    div { dt { (figure.label) } dd { (figure) } }
                 }
             }
             p.audit { (wording::audit(variant)) }
             p.small {
-                "Protections: " @if protections.is_empty() { "none" } @else { (protections.join(", ")) } "."
+                "Protections: " (protections) "."
                 br;
                 "Each second: " (load.browses_per_s) " seat maps, " (load.holds_per_s) " holds, "
                 (load.confirms_per_s) " confirms."
@@ -102,9 +94,10 @@ fn chart_row(
     variants: &[VariantOutcome],
 ) -> anyhow::Result<Markup> {
     let seconds = variants.iter().map(|variant| variant.plan.load.seconds).max().unwrap_or(1);
+    let limit = |variant: &VariantOutcome| variant.protections.as_ref().and(limit(&variant.plan));
     let highest = variants
         .iter()
-        .map(|variant| chart.highest(&variant.series, limit(&variant.plan)))
+        .map(|variant| chart.highest(&variant.series, limit(variant)))
         .fold(0.0, f64::max);
     let figure = |variant: &VariantOutcome| {
         let picture = chart.draw(&Canvas {
@@ -112,10 +105,11 @@ fn chart_row(
             time: Window { from_s: 0.0, until_s: seconds.into() },
             series: &variant.series,
             faults: &variant.faults.iter().map(|fault| fault.window).collect::<Vec<_>>(),
-            limit: limit(&variant.plan),
+            limit: limit(variant),
             highest,
         })?;
-        let lacked = protection.filter(|shown| !variant.protections.contains(shown));
+        let lacked = protection
+            .filter(|shown| variant.protections.as_ref().is_some_and(|on| !on.contains(shown)));
         Ok(
             html! { figure { figcaption { (variant.name) @if let Some(lacked) = lacked { " (no " (lacked) ")" } } (picture) } },
         )

@@ -26,7 +26,7 @@ pub fn tables(outcome: &Outcome) -> String {
 
 /// A model's results.
 pub fn model_table(Results { summary, columns, rows, .. }: &Results) -> String {
-    let cell = |&value| wording::value(&Reading { label: String::new(), value, unit: "" });
+    let cell = |&value| Reading { label: String::new(), value, unit: "".into() }.to_string();
     let rows = rows
         .iter()
         .map(|row| [row.label.clone()].into_iter().chain(row.values.iter().map(cell)).collect());

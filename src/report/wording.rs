@@ -4,24 +4,13 @@ use crate::audit::Findings;
 use crate::measure::{Check, Outcome, Reading, VariantOutcome, Verdict};
 use crate::scenario::Bound;
 
-/// Enough digits to tell a value from a bound that it has just missed.
-pub(super) fn value(reading: &Reading) -> String {
-    let Some(value) = reading.value else { return "-".to_owned() };
-    let decimals = match value.abs() {
-        size if size >= 100.0 || size.fract() == 0.0 => 0,
-        size if size >= 10.0 && reading.unit != "%" => 1,
-        _ => 2,
-    };
-    with_unit(format!("{value:.decimals$}"), reading.unit)
-}
-
 /// A check as the cells of a row: claim, measured, must hold, result, target.
 pub(super) fn check(check: &Check) -> [String; 5] {
-    let bound = |bound: Bound| with_unit(bound.to_string(), check.reading.unit);
+    let bound = |bound: Bound| check.reading.with_unit(bound);
     let met = if check.meets_target == Some(true) { "met" } else { "missed" };
     [
         check.reading.label.clone(),
-        value(&check.reading),
+        check.reading.to_string(),
         bound(check.must),
         (if check.holds { "holds" } else { "FAILS" }).to_owned(),
         check.target.map_or_else(String::new, |target| format!("{}, {met}", bound(target))),
@@ -50,7 +39,10 @@ pub(super) fn side_by_side(outcome: &Outcome) -> Vec<Vec<String>> {
     let mut lines: Vec<Vec<_>> = vec![[String::new()].into_iter().chain(labels).collect()];
     for variant in &outcome.variants {
         lines.push(
-            [variant.name.clone()].into_iter().chain(variant.figures.iter().map(value)).collect(),
+            [variant.name.clone()]
+                .into_iter()
+                .chain(variant.figures.iter().map(Reading::to_string))
+                .collect(),
         );
     }
     if has_many_variants(outcome) {
@@ -73,12 +65,5 @@ pub(super) fn verdict(verdict: Verdict) -> &'static str {
         Verdict::Passed => "every variant did what the scenario expects",
         Verdict::Failed => "a variant did not do what the scenario expects",
         Verdict::Inconclusive => "the run itself was unsound, so its figures prove nothing",
-    }
-}
-
-fn with_unit(number: String, unit: &str) -> String {
-    match unit {
-        "" | "%" | "/s" => number + unit,
-        _ => format!("{number} {unit}"),
     }
 }

@@ -1,11 +1,11 @@
 //! Plays a scenario on a stack that is already running, and leaves that stack as it was found.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use cascade_service::policy::Mode;
 
 use super::{Progress, Recording, Venue, play_variant, progress, watch};
-use crate::chain::{Chain, Links};
-use crate::scenario::{Disturbance, Mistakes, Plan, Scenario, Variant};
+use crate::chain::{Chain, Links, Service};
+use crate::scenario::{Disturbance, Fault, Mistakes, Plan, Scenario, Variant};
 
 /// A running chain, and the settings and faults that it had.
 pub struct Borrowed<'a> {
@@ -28,6 +28,11 @@ impl<'a> Borrowed<'a> {
             );
             return Err(Mistakes::of_file(scenario.name.as_ref(), problem).into());
         }
+        let (url, is_theirs) = (&chain.endpoints.booking_url, chain.endpoints.own_booking);
+        ensure!(
+            !is_theirs || chain.is_ready(Service::Booking).await,
+            "your booking service does not answer 200 at {url}/readyz. Start it with the settings in booking.env"
+        );
         Ok(Self {
             chain,
             settings: Plan::of_chain(chain).await?,
@@ -70,6 +75,11 @@ fn unmet_need(chain: &Chain, variant: &Variant) -> Option<String> {
     (process.map(ToString::to_string))
         .or_else(|| {
             variant.plan.liveness.enabled.then(|| "a liveness probe restarts booking".to_owned())
+        })
+        .or_else(|| {
+            let loses_cache = |fault: &Fault| matches!(fault.what, Disturbance::LoseCache);
+            (chain.endpoints.own_booking && variant.faults.iter().any(loses_cache))
+                .then(|| "our booking's cache is emptied".to_owned())
         })
         .or_else(|| {
             variant.breaks_the_database().then(|| "the database is put behind Toxiproxy".to_owned())

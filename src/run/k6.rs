@@ -60,6 +60,7 @@ enum Line {
         status: u16,
         code: Option<String>,
         request_id: Option<String>,
+        retry_after_s: Option<f64>,
         booking: Option<ToldBooking>,
     },
     Start {
@@ -130,8 +131,16 @@ impl Running {
     pub(super) async fn collect(&mut self, recording: &RefCell<Recording>) -> anyhow::Result<()> {
         let collect = async {
             while let Some(line) = self.output.next().await? {
-                if let Line::Request { stream, at_ms, took_ms, status, code, request_id, booking } =
-                    line
+                if let Line::Request {
+                    stream,
+                    at_ms,
+                    took_ms,
+                    status,
+                    code,
+                    request_id,
+                    retry_after_s,
+                    booking,
+                } = line
                 {
                     let at_s = self.clock.at_s(at_ms);
                     let mut recording = recording.borrow_mut();
@@ -142,6 +151,8 @@ impl Running {
                         status,
                         code,
                         request_id,
+                        booking: booking.as_ref().map(|booking| booking.id),
+                        retry_after_s,
                     });
                     recording.told.extend(booking.map(|booking| (booking.id, booking.status)));
                 }

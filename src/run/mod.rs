@@ -75,9 +75,25 @@ pub async fn play(scenario: &Scenario, program: &Path) -> anyhow::Result<Vec<Rec
     Ok(recordings)
 }
 
-/// Plays one variant and audits it. Whatever makes the run unsound is noted in
-/// the recording's `doubts`.
+/// Plays one variant and audits it.
 pub async fn play_variant(
+    venue: Venue<'_>,
+    variant: &Variant,
+    progress: Progress,
+) -> anyhow::Result<Recording> {
+    let mut recording = record(venue, variant, progress).await?;
+    if recording.doubts.is_empty() {
+        progress.auditing();
+        match recover_and_audit(venue, &recording.told).await {
+            Ok(findings) => recording.audit = Some(findings),
+            Err(cause) => recording.doubt(format!("the audit could not be made: {cause:#}")),
+        }
+    }
+    Ok(recording)
+}
+
+/// Plays one variant. Whatever makes the run unsound is noted in the recording's `doubts`.
+pub async fn record(
     venue: Venue<'_>,
     variant: &Variant,
     progress: Progress,
@@ -119,13 +135,6 @@ pub async fn play_variant(
     }
     let mut recording = recording.into_inner();
     recording.check_complete(load);
-    if recording.doubts.is_empty() {
-        progress.auditing();
-        match recover_and_audit(venue, &recording.told).await {
-            Ok(findings) => recording.audit = Some(findings),
-            Err(cause) => recording.doubt(format!("the audit could not be made: {cause:#}")),
-        }
-    }
     Ok(recording)
 }
 

@@ -95,7 +95,7 @@ fn line(variant: &Variant, recording: &Recording, now_s: f64) -> String {
     let bar = "#".repeat(((busy / limit * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH));
     let alarm = if busy >= limit { AnsiColor::Red.on_default() } else { Style::new() };
     let breaker = match latest("breaker") as u8 {
-        _ if !variant.plan.booking.breaker.enabled => "(none)",
+        0 if !variant.plan.booking.breaker.enabled => "(none)",
         0 => "closed",
         1 => "OPEN",
         _ => "half-open",

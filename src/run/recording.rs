@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cascade_service::http::call_log::Call;
+use uuid::Uuid;
 
 use crate::audit::{Findings, Told};
 use crate::chain::Service;
@@ -44,6 +45,10 @@ pub struct Request {
     pub code: Option<String>,
     /// The id that booking gave it. Only confirms have it recorded.
     pub request_id: Option<String>,
+    /// The booking that it made, or was about.
+    pub booking: Option<Uuid>,
+    /// Its `Retry-After`.
+    pub retry_after_s: Option<f64>,
 }
 
 /// One reading of one signal.

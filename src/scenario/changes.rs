@@ -69,6 +69,16 @@ impl Scenario {
         Ok(())
     }
 
+    /// Keeps the first variant alone, for a user's own booking service. Every run then meets the same
+    /// load, faults and payment, so that only their changes differ. Only a clean audit is expected.
+    pub fn for_own_booking(&mut self, name: &str) {
+        self.variants.truncate(1);
+        for variant in &mut self.variants {
+            (variant.name, variant.summary) = (name.to_owned(), "Your booking service.".to_owned());
+            variant.expectations.clear();
+        }
+    }
+
     /// Replaces the variants with the last one under every ablation: no protection, each alone, each
     /// left out, and all. Nothing is expected of them but a clean audit.
     pub fn ablate(&mut self) {

@@ -72,17 +72,20 @@ impl Plan {
 
     /// The settings that a running chain has now, with the default load.
     pub async fn of_chain(chain: &Chain) -> anyhow::Result<Self> {
-        let (booking, payment, psp) = tokio::try_join!(
-            chain.policy(Service::Booking),
-            chain.policy(Service::Payment),
-            chain.policy(Service::Psp)
-        )?;
-        Ok(Self { booking, payment, psp, ..Self::new(Profile::Fast) })
+        let (payment, psp) =
+            tokio::try_join!(chain.policy(Service::Payment), chain.policy(Service::Psp))?;
+        let mut plan = Self { payment, psp, ..Self::new(Profile::Fast) };
+        if !chain.endpoints.own_booking {
+            plan.booking = chain.policy(Service::Booking).await?;
+        }
+        Ok(plan)
     }
 
-    /// Gives a running chain these settings.
+    /// Gives a running chain these settings. A user's own booking service is left as it is.
     pub async fn apply(&self, chain: &Chain) -> anyhow::Result<()> {
-        chain.configure(Service::Booking, &self.booking).await?;
+        if !chain.endpoints.own_booking {
+            chain.configure(Service::Booking, &self.booking).await?;
+        }
         chain.configure(Service::Payment, &self.payment).await?;
         chain.configure(Service::Psp, &self.psp).await
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Fault;
 
 /// From one moment up to, but not including, another.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub from_s: f64,
     pub until_s: f64,

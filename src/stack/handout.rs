@@ -45,6 +45,7 @@ pub fn hand_out(state: &StateDir, at: Addresses) -> anyhow::Result<()> {
         prometheus_url: Some(at.prometheus_url),
         grafana_url: Some(at.grafana_url),
         throw_away: true,
+        own_booking: false,
         admin_token: secrets.admin_token.clone(),
         payment_api_key: secrets.payment_api_key.clone(),
         psp_api_key: secrets.psp_api_key.clone(),

@@ -11,6 +11,12 @@ use crate::chain::{Endpoints, PerService, Service};
 /// Environment variables.
 pub type Environment = BTreeMap<String, String>;
 
+/// `text`, without the secrets among booking's `settings`.
+pub fn hide_secrets(text: &str, settings: &Environment) -> String {
+    let secrets = ["ADMIN_TOKEN", "PAYMENT_API_KEY", "PGPASSWORD"].map(|name| settings.get(name));
+    secrets.into_iter().flatten().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+}
+
 pub(super) struct Layout {
     pub(super) services: PerService<u16>,
     pub(super) payment_link: u16,
@@ -20,6 +26,7 @@ pub(super) struct Layout {
     pub(super) postgres: u16,
     pub(super) prometheus: Option<u16>,
     pub(super) console: Option<u16>,
+    pub(super) own_booking: bool,
     throw_away: bool,
 }
 
@@ -46,6 +53,7 @@ impl Layout {
                 .with_console
                 .then(|| ports.for_part("the console", 8090))
                 .transpose()?,
+            own_booking: blueprint.own_booking,
             throw_away: blueprint.ground.state.throw_away_path().is_some(),
         })
     }
@@ -60,6 +68,7 @@ impl Layout {
             prometheus_url: self.prometheus.map(url),
             grafana_url: None,
             throw_away: self.throw_away,
+            own_booking: self.own_booking,
             admin_token: secrets.admin_token.clone(),
             payment_api_key: secrets.payment_api_key.clone(),
             psp_api_key: secrets.psp_api_key.clone(),

@@ -1,6 +1,7 @@
 //! Starts the whole chain on loopback: PostgreSQL, Toxiproxy and the three services, each a process
 //! of its own. `cascade up`, the scenarios and the tests all use this.
 
+mod foreign;
 mod ground;
 mod group;
 mod handout;
@@ -20,10 +21,11 @@ use anyhow::Context;
 use clap::ValueEnum;
 use nix::sys::signal::Signal;
 
+pub use self::foreign::{Foreign, Recipe};
 pub use self::ground::Ground;
 pub use self::handout::{Addresses, STACK_FILE, hand_out};
-pub use self::layout::Environment;
 use self::layout::Layout;
+pub use self::layout::{Environment, hide_secrets};
 pub use self::ports::PortChoice;
 pub use self::process::Process;
 use self::secrets::Secrets;

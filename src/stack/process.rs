@@ -69,10 +69,7 @@ impl Process {
         let (started, exits) = (Instant::now(), self.exits());
         while !is_ready().await {
             if self.exits() - exits >= MOST_EARLY_EXITS || started.elapsed() > START_PATIENCE {
-                let log = self.log();
-                let last: Vec<_> = log.lines().rev().take(8).collect();
-                let last: Vec<_> = last.into_iter().rev().collect();
-                bail!("{} does not start. Its log ends:\n{}", self.name, last.join("\n"));
+                bail!("{} does not start. Its log ends:\n{}", self.name, last_lines(&self.log()));
             }
             tokio::time::sleep(Duration::from_millis(15)).await;
         }
@@ -157,6 +154,13 @@ impl State {
             let _ = kill(pid, signal);
         }
     }
+}
+
+/// Enough of the end of a log to show why a program stopped.
+pub(super) fn last_lines(log: &str) -> String {
+    let mut last: Vec<_> = log.lines().rev().take(20).collect();
+    last.reverse();
+    last.join("\n")
 }
 
 fn pid_of(child: &Child) -> Pid {

@@ -15,6 +15,12 @@ use crate::tools::{Tool, locate};
 
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/prometheus/rules");
 const CONFIG: &str = include_str!("../../prometheus/prometheus.yml");
+/// One more job, for a user's own booking service that keeps its metrics where Spring Boot does.
+const ACTUATOR_JOB: &str = r#"  - job_name: booking-actuator
+    metrics_path: /actuator/prometheus
+    static_configs:
+      - targets: ["booking:8080"]
+"#;
 
 pub(super) async fn start(
     ground: &Ground,
@@ -30,7 +36,8 @@ pub(super) async fn start(
         ("mock-psp:8082", Some(layout.services.psp)),
         ("console:8090", layout.console),
     ];
-    let config = targets.into_iter().fold(CONFIG.to_owned(), |config, (name, its_port)| {
+    let jobs = [CONFIG, if layout.own_booking { ACTUATOR_JOB } else { "" }].concat();
+    let config = targets.into_iter().fold(jobs, |config, (name, its_port)| {
         // With no console, its job scrapes Prometheus itself, and not a port that is not ours.
         config.replace(name, &address(its_port.unwrap_or(port)))
     });

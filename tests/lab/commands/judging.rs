@@ -17,6 +17,8 @@ fn request(stream: Stream, status: u16, code: Option<&str>) -> Request {
         status,
         code: code.map(str::to_owned),
         request_id: None,
+        booking: None,
+        retry_after_s: None,
     }
 }
 

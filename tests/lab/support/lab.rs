@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use cascade_lab::chain::{Chain, PerService, Service, json};
 use cascade_lab::stack::{Blueprint, Environment, Ground, Process, Stack};
-use cascade_mock_psp::{Charge, ChargeStatus, LedgerPage};
+use cascade_mock_psp::Charge;
 use cascade_service::database::DatabaseUrl;
 use cascade_service::http::call_log::{Call, Calls};
 use cascade_service::policy::fields;
@@ -120,10 +120,7 @@ impl Lab {
 
     /// The charges that took money for a booking, from the PSP's ledger.
     pub async fn charges(&self, booking: &str) -> Vec<Charge> {
-        let request =
-            self.admin(Method::GET, Service::Psp, "/admin/ledger").query(&[("order", booking)]);
-        let page: LedgerPage = json(request).await.unwrap();
-        page.charges.into_iter().filter(|charge| charge.status == ChargeStatus::Succeeded).collect()
+        self.chain().charges_for(booking.parse().unwrap()).await.unwrap()
     }
 
     /// The requests for a charge that reached payment or the PSP, for one booking.

@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::envelope::method_name;
-use super::{Context, IdempotencyKey, RawBody, headers, shared};
+use super::{Context, IdempotencyKey, Origin, RawBody, headers, shared};
 use crate::values::{Between, Text};
 
 /// A few megabytes, and several minutes of the demo's load.
@@ -47,8 +47,26 @@ pub struct Call {
     pub status: Option<u16>,
     /// Null until it has been answered.
     pub took_ms: Option<f64>,
-    #[serde(skip)]
-    owner: Option<Text<255>>,
+    /// The booking or order, which only a charge names.
+    #[schema(value_type = Option<String>)]
+    pub owner: Option<Text<255>>,
+}
+
+impl Call {
+    /// Whether it asks payment for money on a buyer's behalf.
+    pub fn is_attempt(&self) -> bool {
+        self.path == "/api/payments" && self.origin == Origin::Request.name()
+    }
+
+    /// The milliseconds from its answer to the arrival of `next`.
+    pub fn wait_until(&self, next: &Self) -> Option<f64> {
+        Some(next.at_ms as f64 - self.at_ms as f64 - self.took_ms?)
+    }
+
+    /// The booking that it names.
+    pub fn booking(&self) -> Option<Uuid> {
+        self.owner.as_ref()?.as_str().parse().ok()
+    }
 }
 
 /// Up to 1,000 calls, oldest first.

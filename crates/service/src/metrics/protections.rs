@@ -1,30 +1,45 @@
 //! The metrics of each protection.
 
-use cascade_resilience::{Lane, Retrier, Slots};
+use cascade_resilience::{Bulkhead, CircuitBreaker, Lane, Retrier, Slots};
 
 use super::Scrape;
 
 impl Scrape {
     /// A lane's breaker, bulkhead and attempts.
     pub fn lane(&mut self, lane: &Lane) {
-        let name = &[("name", lane.name())];
-        let (breaker, bulkhead) = (lane.breaker().stats(), lane.bulkhead());
-        #[rustfmt::skip]
-        let gauges = [
-            ("circuit_breaker_state", "0 closed, 1 open, 2 half-open.", f64::from(breaker.state as u8)),
-            ("circuit_breaker_failure_percent", "Failed calls in the window.", breaker.failure_percent),
-            ("circuit_breaker_slow_percent", "Slow calls in the window.", breaker.slow_percent),
-            ("bulkhead_limit", "The most calls at once.", bulkhead.limit().into()),
-            ("bulkhead_available", "Places left below the limit.", bulkhead.available().into()),
-            ("bulkhead_in_flight", "Calls in progress.", bulkhead.in_flight().into()),
-        ];
-        for (metric, help, value) in gauges {
-            self.gauge(metric, help, name, value);
-        }
-        let transitions = ("to", breaker.transitions);
-        self.counters("circuit_breaker_transitions_total", "Changes of state.", name, transitions);
-        let attempts = ("outcome", lane.attempts().counts());
+        self.breaker(lane.name(), lane.breaker());
+        self.bulkhead(lane.name(), lane.bulkhead());
+        let (name, attempts) = (&[("name", lane.name())], ("outcome", lane.attempts().counts()));
         self.counters("dependency_attempts_total", "Attempts, sent or refused.", name, attempts);
+    }
+
+    /// The breaker on the dependency called `name`.
+    pub fn breaker(&mut self, name: &str, breaker: &CircuitBreaker) {
+        let (name, stats) = (&[("name", name)], breaker.stats());
+        self.gauge(
+            "circuit_breaker_state",
+            "0 closed, 1 open, 2 half-open.",
+            name,
+            stats.state as u8,
+        );
+        let (failed, slow) = (stats.failure_percent, stats.slow_percent);
+        self.gauge("circuit_breaker_failure_percent", "Failed calls in the window.", name, failed);
+        self.gauge("circuit_breaker_slow_percent", "Slow calls in the window.", name, slow);
+        let transitions = ("to", stats.transitions);
+        self.counters("circuit_breaker_transitions_total", "Changes of state.", name, transitions);
+    }
+
+    /// The bulkhead on the dependency called `name`.
+    pub fn bulkhead(&mut self, name: &str, bulkhead: &Bulkhead) {
+        let name = &[("name", name)];
+        self.gauge("bulkhead_limit", "The most calls at once.", name, bulkhead.limit());
+        self.gauge(
+            "bulkhead_available",
+            "Places left below the limit.",
+            name,
+            bulkhead.available(),
+        );
+        self.gauge("bulkhead_in_flight", "Calls in progress.", name, bulkhead.in_flight());
     }
 
     /// A retrier and its budget.

@@ -1,0 +1,46 @@
+//! The first run of a scenario on a user's own booking service is kept in the state folder. Each later
+//! run is shown beside it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use crate::measure::{Outcome, VariantOutcome, Verdict};
+
+pub(super) struct Before {
+    file: PathBuf,
+    /// `None` if this run is to be the "before".
+    kept: Option<VariantOutcome>,
+}
+
+impl Before {
+    pub(super) fn open(state: &Path, scenario: &str, start_again: bool) -> anyhow::Result<Self> {
+        let file = state.join(format!("before-{scenario}.json"));
+        let read = || anyhow::Ok(serde_json::from_slice(&fs::read(&file)?)?);
+        let kept = (!start_again && file.exists()).then(read).transpose();
+        let kept =
+            kept.with_context(|| format!("cannot read {}; pass --before", file.display()))?;
+        Ok(Self { file, kept })
+    }
+
+    pub(super) fn name_of_this_run(&self) -> &'static str {
+        if self.kept.is_some() { "after" } else { "before" }
+    }
+
+    /// Keeps this run, or puts the one that was kept in front of it.
+    pub(super) fn join(self, outcome: &mut Outcome) -> anyhow::Result<()> {
+        let this_run = &mut outcome.variants[0];
+        this_run.protections = None;
+        match self.kept {
+            Some(kept) => outcome.variants.insert(0, kept),
+            None if this_run.verdict == Verdict::Inconclusive => {}
+            None => {
+                fs::write(&self.file, serde_json::to_vec(this_run)?)
+                    .with_context(|| format!("cannot write {}", self.file.display()))?;
+                eprintln!("\nThis run is your \"before\". Change your service, and run it again.");
+            }
+        }
+        Ok(())
+    }
+}

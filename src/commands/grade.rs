@@ -1,0 +1,117 @@
+//! `cascade grade`: judges a booking service that is not ours.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::PossibleValuesParser;
+
+use super::report_file::{ReportFile, make_room_for};
+use super::stop::unless_stopped;
+use super::up::running_chain;
+use crate::chain::Service;
+use crate::grade::{CHECKS, Grade, Syllabus, grade};
+use crate::measure::Verdict;
+use crate::report;
+use crate::run::Borrowed;
+use crate::stack::{Blueprint, Ground, Recipe, Stack};
+
+const EXAMPLES: &str = "Examples:
+  cascade grade -- java -jar target/booking.jar
+  cascade grade --only jitter -- mvn spring-boot:run
+  cascade grade --attach     the service that you run beside `cascade up --own-booking`";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Let the checks that go past the milestone count too
+    #[arg(long)]
+    strict: bool,
+    /// Make only this check. Can be repeated
+    #[arg(long, value_name = "CHECK", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(CHECKS.iter().map(|check| check.name)))]
+    only: Vec<String>,
+    /// Let the outage last the milestone's two minutes
+    #[arg(long)]
+    full: bool,
+    /// Print the grade as JSON, in place of the summary
+    #[arg(long)]
+    json: bool,
+    /// Also write it as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Where to write the HTML report. The service's log goes beside it [default: reports/grade-TIME.html]
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// How long the service may take to get ready
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    start_timeout: u16,
+    /// Grade the service that is running beside `cascade up --own-booking`
+    #[arg(long, conflicts_with = "command")]
+    attach: bool,
+    /// The state folder of that stack
+    #[arg(long, value_name = "DIR", requires = "attach")]
+    state_dir: Option<PathBuf>,
+    /// The command that runs your service in the foreground
+    #[arg(last = true, required_unless_present = "attach")]
+    command: Vec<OsString>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    let syllabus = Syllabus::new(&args.only, args.strict, args.full)?;
+    let file = ReportFile::reserve(args.report.clone(), "grade")?;
+    let unwritable = |path: &Path| format!("cannot write {}", path.display());
+    if let Some(path) = &args.junit {
+        make_room_for(path).with_context(|| unwritable(path))?;
+    }
+    let graded = if args.attach {
+        on_a_running_stack(&syllabus, args.state_dir).await?
+    } else {
+        unless_stopped(on_its_own_stack(&syllabus, &args, file.0.with_extension("log"))).await?
+    };
+    let Some(grade) = graded else {
+        eprintln!("Stopped before the end, so there is no grade.");
+        return Ok(Verdict::Inconclusive);
+    };
+
+    if args.json {
+        anstream::println!("{}", serde_json::to_string_pretty(&grade)?);
+    } else {
+        anstream::println!("{}", report::grade::summary(&grade));
+    }
+    if let Some(path) = &args.junit {
+        fs::write(path, report::grade::junit(&grade)).with_context(|| unwritable(path))?;
+    }
+    file.write(&report::grade::html(&grade)?)?;
+    Ok(grade.verdict)
+}
+
+async fn on_its_own_stack(syllabus: &Syllabus, args: &Args, log: PathBuf) -> anyhow::Result<Grade> {
+    let chain_alone = Blueprint::new(&std::env::current_exe()?, Ground::throw_away()?);
+    let stack = Stack::start(Blueprint { own_booking: true, ..chain_alone }).await?;
+    // What an earlier grade left there would be taken for this service's last words.
+    let _ = fs::remove_file(&log);
+    eprintln!("Starting your service. Its log is {}", log.display());
+    let recipe = Recipe {
+        command: args.command.clone(),
+        settings: stack.environment(Service::Booking).clone(),
+        log,
+        patience: Duration::from_secs(args.start_timeout.into()),
+    };
+    grade(&stack.chain, Some(recipe), syllabus).await
+}
+
+async fn on_a_running_stack(
+    syllabus: &Syllabus,
+    state_dir: Option<PathBuf>,
+) -> anyhow::Result<Option<Grade>> {
+    let chain = running_chain(state_dir)?;
+    let borrowed = Borrowed::for_scenario(&chain, &syllabus.outage).await?;
+    let graded = unless_stopped(grade(&chain, None, syllabus)).await;
+    if let Err(cause) = borrowed.give_back().await {
+        eprintln!("cascade: {cause:#}");
+    }
+    graded
+}

@@ -1,0 +1,166 @@
+//! One sitting: the service, its chain, and what has been done to them so far.
+
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use cascade_service::http::call_log::Call;
+use tokio::sync::OnceCell;
+use tokio::time::sleep;
+use uuid::Uuid;
+
+use super::journal::Journal;
+use super::marks::{Flunk, flunk};
+use super::trials::lapse::Lapses;
+use super::trials::outage::Outage;
+use crate::audit::Told;
+use crate::chain::{Chain, Effect, Link, Service};
+use crate::scenario::Scenario;
+use crate::stack::{Foreign, Recipe};
+
+/// The milestone gives a breaker 30 s to close.
+const RECOVERY: Duration = Duration::from_secs(33);
+/// A service that has once failed to recover is not waited for again.
+const LAST_CHANCE: Duration = Duration::from_secs(1);
+/// Enough to close a half-open breaker, to thin the failures in its window, and to earn a few retries.
+const GOOD_IN_A_ROW: u32 = 15;
+pub(super) const POLL: Duration = Duration::from_millis(50);
+
+pub(super) struct Exam<'a> {
+    pub(super) chain: &'a Chain,
+    pub(super) outage_plan: &'a Scenario,
+    pub(super) journal: Journal,
+    /// What the audit checks.
+    pub(super) told: RefCell<Told>,
+    /// The event that seats are taken from, and how many of them have been.
+    pub(super) stock: Cell<Option<(Uuid, u32)>>,
+    /// Trials that several checks share are played once.
+    pub(super) outage: OnceCell<Result<Outage, Setback>>,
+    pub(super) lapses: OnceCell<Result<Lapses, Setback>>,
+    recipe: Option<Recipe>,
+    service: RefCell<Option<Foreign>>,
+    is_stuck: Cell<bool>,
+}
+
+/// Why a shared trial could not be played, kept for each check that needs it.
+pub(super) struct Setback(pub(super) anyhow::Error);
+
+impl Setback {
+    /// Plays `trial`, unless it has been played.
+    pub(super) async fn once<T>(
+        played: &OnceCell<Result<T, Self>>,
+        trial: impl Future<Output = anyhow::Result<T>>,
+    ) -> anyhow::Result<&T> {
+        let result = played.get_or_init(async || trial.await.map_err(Self)).await;
+        result.as_ref().map_err(Self::again)
+    }
+
+    /// The same error, once more.
+    pub(super) fn again(&self) -> anyhow::Error {
+        match self.0.downcast_ref::<Flunk>() {
+            Some(flunk) => flunk.clone().into(),
+            None => anyhow::anyhow!("{:#}", self.0),
+        }
+    }
+}
+
+impl<'a> Exam<'a> {
+    pub(super) fn new(chain: &'a Chain, recipe: Option<Recipe>, outage_plan: &'a Scenario) -> Self {
+        Self {
+            chain,
+            outage_plan,
+            journal: Journal::default(),
+            told: RefCell::default(),
+            stock: Cell::default(),
+            outage: OnceCell::new(),
+            lapses: OnceCell::new(),
+            recipe,
+            service: RefCell::default(),
+            is_stuck: false.into(),
+        }
+    }
+
+    /// Starts the service, if it is ours to start.
+    pub(super) async fn start_the_service(&self) -> anyhow::Result<()> {
+        if let Some(recipe) = &self.recipe {
+            let is_ready = async || self.chain.is_ready(Service::Booking).await;
+            self.service.replace(Some(Foreign::start(recipe, is_ready).await?));
+        }
+        Ok(())
+    }
+
+    /// Fails unless the service is ours to kill.
+    pub(super) fn ensure_killable(&self) -> anyhow::Result<()> {
+        let reason =
+            "the grader kills only a service that it has started, so this needs `-- COMMAND`";
+        self.recipe.as_ref().map(drop).context(reason)
+    }
+
+    pub(super) fn kill_the_service(&self) {
+        self.journal.note(None, "the grader kills the service".to_owned());
+        drop(self.service.take());
+    }
+
+    pub(super) fn ensure_running(&self) -> anyhow::Result<()> {
+        self.service.borrow_mut().as_mut().map_or(Ok(()), Foreign::ensure_running)
+    }
+
+    /// Breaks the link to payment.
+    pub(super) async fn fault(&self, effect: Effect) -> anyhow::Result<()> {
+        self.chain.toxiproxy().start(Link::Payment, effect).await?;
+        self.journal.note(None, format!("the link to payment {effect}"));
+        Ok(())
+    }
+
+    pub(super) async fn heal(&self) -> anyhow::Result<()> {
+        self.journal.note(None, "the link to payment is healed".to_owned());
+        self.chain.toxiproxy().end(Link::Payment).await
+    }
+
+    /// Buys seats until that works steadily, and gives the moment since which it has. Each trial starts
+    /// so, and neither a cold start nor a breaker that the last one opened can count against it.
+    pub(super) async fn recover(&self) -> anyhow::Result<Instant> {
+        let patience = if self.is_stuck.get() { LAST_CHANCE } else { RECOVERY };
+        let (started, mut good_since, mut good) = (Instant::now(), Instant::now(), 0);
+        while good < GOOD_IN_A_ROW {
+            let booking = self.hold().await?.id;
+            let reply = self.confirm(booking).send().await;
+            if reply.status == 200 {
+                good += 1;
+                continue;
+            }
+            // An open breaker with no fallback can look like any error, but not like a missing route.
+            let is_hopeless = matches!(reply.status, 201..=401 | 403..=422 | 501);
+            if is_hopeless || started.elapsed() > patience {
+                self.is_stuck.set(true);
+                return flunk(
+                    booking,
+                    format!(
+                        "no seat can be bought, though payment is well: a confirm gets {reply}"
+                    ),
+                );
+            }
+            sleep(2 * POLL).await;
+            (good_since, good) = (Instant::now(), 0);
+        }
+        self.is_stuck.set(false);
+        Ok(good_since)
+    }
+
+    /// The calls that asked payment to charge for a booking.
+    pub(super) async fn attempts(&self, booking: Uuid) -> anyhow::Result<Vec<Call>> {
+        Ok(self.chain.calls_about(booking).await?.into_iter().filter(Call::is_attempt).collect())
+    }
+
+    /// Waits until one of those calls is as wanted, or for ever.
+    pub(super) async fn until_an_attempt(
+        &self,
+        booking: Uuid,
+        is_wanted: impl Fn(&Call) -> bool,
+    ) -> anyhow::Result<()> {
+        while !self.attempts(booking).await?.iter().any(&is_wanted) {
+            sleep(Duration::from_millis(2)).await;
+        }
+        Ok(())
+    }
+}

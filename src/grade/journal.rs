@@ -1,0 +1,92 @@
+//! All that the grader has done, so that a failure can show the story of one booking.
+
+use std::cell::RefCell;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use cascade_service::http::call_log::Call;
+use uuid::Uuid;
+
+use crate::chain::Chain;
+
+/// A story is cut to this many lines, in its middle.
+const MOST_LINES: usize = 24;
+
+#[derive(Default)]
+pub(super) struct Journal(RefCell<Vec<Entry>>);
+
+#[derive(Clone)]
+struct Entry {
+    at_ms: u64,
+    /// `None` for what concerns them all.
+    booking: Option<Uuid>,
+    text: String,
+}
+
+/// Payment stamps its calls with the wall clock.
+pub(super) fn now_ms() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
+
+impl Journal {
+    pub(super) fn note(&self, booking: Option<Uuid>, text: String) {
+        self.note_at(now_ms(), booking, text);
+    }
+
+    pub(super) fn note_at(&self, at_ms: u64, booking: Option<Uuid>, text: String) {
+        self.0.borrow_mut().push(Entry { at_ms, booking, text });
+    }
+
+    /// What the buyer, payment and the ledger each saw of one booking, in order.
+    pub(super) async fn evidence(
+        &self,
+        chain: &Chain,
+        booking: Option<Uuid>,
+    ) -> anyhow::Result<Vec<String>> {
+        let Some(id) = booking else { return Ok(Vec::new()) };
+        let (calls, charges) = (chain.calls_about(id).await?, chain.charges_for(id).await?);
+        let entries = self.0.borrow();
+        let mut story: Vec<_> =
+            entries.iter().filter(|entry| entry.booking == booking).cloned().collect();
+        story.extend(calls.iter().map(|call| Entry {
+            at_ms: call.at_ms,
+            booking,
+            text: describe(call),
+        }));
+        let moments = || story.iter().map(|entry| entry.at_ms);
+        let span = moments().min().unwrap_or_default()..=moments().max().unwrap_or_default();
+        let faults =
+            entries.iter().filter(|entry| entry.booking.is_none() && span.contains(&entry.at_ms));
+        story.extend(faults.cloned());
+        story.sort_by_key(|entry| entry.at_ms);
+        story.dedup_by(|later, earlier| {
+            later.text == earlier.text && later.text.starts_with("buyer")
+        });
+
+        let line = |entry: &Entry| format!("{:>6} ms  {}", entry.at_ms - span.start(), entry.text);
+        let mut lines: Vec<_> = story.iter().map(line).collect();
+        if lines.len() > MOST_LINES {
+            lines.splice(MOST_LINES / 2..lines.len() - MOST_LINES / 2, ["       ...".to_owned()]);
+        }
+        let references: Vec<_> = charges.iter().map(|charge| short(charge.reference)).collect();
+        let paid = if references.is_empty() { "none".to_owned() } else { references.join(", ") };
+        lines.push(format!("           charges in the PSP's ledger: {paid}"));
+        Ok(lines)
+    }
+}
+
+fn describe(call: &Call) -> String {
+    let payment = call.payment_id.map(short).unwrap_or_default();
+    let what = match (&*call.method, call.path.ends_with("/cancel")) {
+        ("GET", _) => "look up",
+        (_, true) => "cancel",
+        _ if call.idempotency_key.is_some() => "charge, with a key,",
+        _ => "charge, with no key,",
+    };
+    let time = call.deadline_ms.map(|ms| format!(", given {ms} ms")).unwrap_or_default();
+    let answer = call.status.map_or("no answer yet".to_owned(), |status| status.to_string());
+    format!("  booking -> payment: {what} {payment}{time} -> {answer}")
+}
+
+fn short(id: Uuid) -> String {
+    format!("{:.8}", id.to_string())
+}

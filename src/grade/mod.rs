@@ -1,0 +1,88 @@
+//! Grades a booking service in any language, from outside alone: by its answers, payment's call log,
+//! the PSP's ledger, and PostgreSQL's view of its connections.
+//!
+//! [`CHECKS`] is the list, and each check is one function in `trials/`.
+
+mod checks;
+mod exam;
+mod journal;
+mod marks;
+mod reply;
+mod shopping;
+mod syllabus;
+mod trials;
+
+use std::time::{Duration, Instant};
+
+use cascade_service::policy::Profile;
+
+pub use self::checks::{CHECKS, Check, Part};
+use self::exam::Exam;
+use self::marks::Flunk;
+pub use self::marks::{Grade, Mark};
+pub use self::syllabus::Syllabus;
+use crate::chain::Chain;
+use crate::measure::Verdict;
+use crate::scenario::Plan;
+use crate::stack::Recipe;
+
+/// How often the service is asked whether it has died.
+const WATCH_EVERY: Duration = Duration::from_millis(100);
+
+/// Grades the booking service of `chain`. With a recipe it is started first, and stopped afterwards.
+pub async fn grade(
+    chain: &Chain,
+    recipe: Option<Recipe>,
+    syllabus: &Syllabus,
+) -> anyhow::Result<Grade> {
+    let words = recipe.iter().flat_map(|recipe| &recipe.command);
+    let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
+    let exam = Exam::new(chain, recipe, &syllabus.outage);
+    exam.start_the_service().await?;
+
+    let mut marks = Vec::new();
+    for check in &syllabus.checks {
+        let mut calm = Plan::new(Profile::Fast);
+        calm.psp.latency_ms = 0;
+        calm.apply(chain).await?;
+        chain.toxiproxy().reset().await?;
+
+        let started = Instant::now();
+        let result = tokio::select! {
+            result = (check.trial)(&exam) => result,
+            cause = death(&exam) => return Err(cause.context(format!("during the check `{}`", check.name))),
+        };
+        exam.ensure_running()?;
+        let (verdict, seen, evidence) = match result.map_err(anyhow::Error::downcast::<Flunk>) {
+            Ok(seen) => (Verdict::Passed, seen, Vec::new()),
+            Err(Ok(Flunk { seen, booking })) => {
+                (Verdict::Failed, seen, exam.journal.evidence(chain, booking).await?)
+            }
+            Err(Err(ours)) => (Verdict::Inconclusive, format!("{ours:#}"), Vec::new()),
+        };
+        let seconds = started.elapsed().as_secs_f64();
+        eprintln!("  {:<18} {}", check.name, verdict.to_string().to_lowercase());
+        marks.push(Mark {
+            check,
+            counts: syllabus.counts(check),
+            verdict,
+            seen,
+            evidence,
+            seconds,
+        });
+    }
+    Ok(Grade::new(
+        command,
+        marks,
+        exam.outage.into_inner().and_then(Result::ok).map(|it| it.outcome),
+    ))
+}
+
+async fn death(exam: &Exam<'_>) -> anyhow::Error {
+    loop {
+        tokio::time::sleep(WATCH_EVERY).await;
+        if let Err(cause) = exam.ensure_running() {
+            return cause;
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The grader as a buyer. Each request about a booking goes into the journal.
+
+use std::time::{Duration, Instant};
+
+use cascade_booking::model::{Booking, Status};
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use uuid::Uuid;
+
+use super::exam::{Exam, POLL};
+use super::journal::now_ms;
+use super::marks::flunk;
+use super::reply::Reply;
+use crate::chain::Service;
+
+/// The price of a seat, in VND.
+pub(super) const PRICE: i64 = 150_000;
+const SEATS: u32 = 500;
+/// The longest that an open breaker and a payment in progress may keep a buyer from an answer.
+const INSIST_FOR: Duration = Duration::from_secs(35);
+
+/// A confirm to be sent. Unless it is changed, it has a good card and a new key.
+#[derive(Clone)]
+pub(super) struct Confirm<'a> {
+    exam: &'a Exam<'a>,
+    booking: Uuid,
+    key: Option<Uuid>,
+    method: &'static str,
+    deadline_ms: Option<u64>,
+}
+
+impl<'a> Exam<'a> {
+    pub(super) async fn new_event(
+        &self,
+        seat_count: u32,
+        hold_seconds: u32,
+    ) -> anyhow::Result<Uuid> {
+        let event = json!({
+            "name": "Grading", "seat_count": seat_count, "amount": PRICE, "currency": "VND", "hold_seconds": hold_seconds,
+        });
+        let reply =
+            Reply::to(self.chain.admin(Method::POST, Service::Booking, "/api/events").json(&event))
+                .await;
+        match reply.text("id").parse() {
+            Ok(id) if reply.status == 201 => Ok(id),
+            _ => flunk(
+                None,
+                format!("POST /api/events gives {reply}, and not 201 with a UUID as its `id`"),
+            ),
+        }
+    }
+
+    /// An event, and one of its seats that nobody has asked for.
+    pub(super) async fn free_seat(&self) -> anyhow::Result<(Uuid, u32)> {
+        let (event, taken) = match self.stock.get() {
+            Some((event, taken)) if taken < SEATS => (event, taken),
+            _ => (self.new_event(SEATS, 3_600).await?, 0),
+        };
+        self.stock.set(Some((event, taken + 1)));
+        Ok((event, taken + 1))
+    }
+
+    pub(super) async fn ask_for(&self, event: Uuid, seats: impl serde::Serialize) -> Reply {
+        let request = self.chain.request(Method::POST, Service::Booking, "/api/bookings/holds");
+        Reply::to(request.json(&json!({ "event_id": event, "seats": seats }))).await
+    }
+
+    /// Holds some free seat.
+    pub(super) async fn hold(&self) -> anyhow::Result<Booking> {
+        let (event, seat) = self.free_seat().await?;
+        self.hold_seats(event, &[seat]).await
+    }
+
+    pub(super) async fn hold_seats(&self, event: Uuid, seats: &[u32]) -> anyhow::Result<Booking> {
+        let reply = self.ask_for(event, seats).await;
+        if !reply.is(201, "HELD") {
+            return flunk(None, format!("a hold of free seats gives {reply}, and not 201 HELD"));
+        }
+        let booking = Booking::deserialize(&reply.body);
+        let booking = booking
+            .or_else(|cause| flunk(None, format!("a hold's answer is not a booking: {cause}")))?;
+        self.record(now_ms(), booking.id, "buyer holds a seat", &reply);
+        Ok(booking)
+    }
+
+    /// Another buyer asks for a booking's seats.
+    pub(super) async fn rival(&self, booking: &Booking) -> Reply {
+        let reply = self.ask_for(booking.event_id, &booking.seats).await;
+        self.journal.note(Some(booking.id), format!("a rival asks for its seat -> {reply}"));
+        reply
+    }
+
+    pub(super) async fn read(&self, booking: Uuid) -> Reply {
+        let (path, sent_ms) = (format!("/api/bookings/{booking}"), now_ms());
+        let reply = Reply::to(self.chain.request(Method::GET, Service::Booking, &path)).await;
+        self.record(sent_ms, booking, "buyer reads the booking", &reply);
+        reply
+    }
+
+    pub(super) async fn seat_map(&self, event: Uuid) -> Reply {
+        let path = format!("/api/events/{event}/seats");
+        Reply::to(self.chain.request(Method::GET, Service::Booking, &path)).await
+    }
+
+    pub(super) fn confirm(&'a self, booking: Uuid) -> Confirm<'a> {
+        Confirm {
+            exam: self,
+            booking,
+            key: Some(Uuid::new_v4()),
+            method: "pm_ok",
+            deadline_ms: None,
+        }
+    }
+
+    /// Fails unless the ledger has one charge for the booking, of its price.
+    pub(super) async fn expect_one_charge(&self, booking: &Booking) -> anyhow::Result<()> {
+        let price = PRICE * booking.seats.len() as i64;
+        match &self.chain.charges_for(booking.id).await?[..] {
+            [charge] if charge.amount == Some(price) => Ok(()),
+            [charge] => {
+                let amount = charge.amount.unwrap_or_default();
+                flunk(
+                    booking.id,
+                    format!("the buyer was charged {amount} for seats that cost {price}"),
+                )
+            }
+            charges => flunk(
+                booking.id,
+                format!("the PSP's ledger has {} charges for one booking", charges.len()),
+            ),
+        }
+    }
+
+    /// Keeps a booking from the audit, so that a check past the milestone cannot fail one within it.
+    pub(super) fn leave_out_of_the_audit(&self, booking: Uuid) {
+        self.told.borrow_mut().remove(&booking);
+    }
+
+    fn record(&self, sent_ms: u64, booking: Uuid, what: &str, reply: &Reply) {
+        self.journal.note_at(sent_ms, Some(booking), format!("{what} -> {reply}"));
+        let mut told = self.told.borrow_mut();
+        let words: [&Value; 2] = [&reply.body["status"], &reply.body["booking_status"]];
+        if let Some(status) = words.into_iter().find_map(|word| Status::deserialize(word).ok())
+            && (reply.status == 201 || told.contains_key(&booking))
+        {
+            told.insert(booking, status);
+        }
+    }
+}
+
+impl Confirm<'_> {
+    pub(super) fn keyless(self) -> Self {
+        Self { key: None, ..self }
+    }
+
+    pub(super) fn declined(self) -> Self {
+        Self { method: "pm_declined", ..self }
+    }
+
+    pub(super) fn within(self, ms: u64) -> Self {
+        Self { deadline_ms: Some(ms), ..self }
+    }
+
+    pub(super) async fn send(&self) -> Reply {
+        let path = format!("/api/bookings/{}/confirm", self.booking);
+        let mut request = self.exam.chain.request(Method::POST, Service::Booking, &path);
+        let mut what = format!("buyer confirms with {}", self.method);
+        if let Some(key) = self.key {
+            request = request.header("idempotency-key", key.to_string());
+            what += &format!(", key {:.4}", key.to_string());
+        }
+        if let Some(ms) = self.deadline_ms {
+            request = request.header("x-deadline-ms", ms);
+            what += &format!(", within {ms} ms");
+        }
+        let sent_ms = now_ms();
+        let reply = Reply::to(request.json(&json!({ "payment_method": self.method }))).await;
+        self.exam.record(sent_ms, self.booking, &what, &reply);
+        reply
+    }
+
+    /// Sends it again for as long as the answer is 503, as a buyer is told to.
+    pub(super) async fn insist(&self) -> Reply {
+        let started = Instant::now();
+        loop {
+            let reply = self.send().await;
+            if reply.status != 503 || started.elapsed() > INSIST_FOR {
+                return reply;
+            }
+            sleep(10 * POLL).await;
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Which checks are made, and which of them count.
+
+use super::{CHECKS, Check, Part};
+use crate::scenario::{Mistakes, Scenario, Window};
+
+const OUTAGE: &str = include_str!("outage.toml");
+/// How long the milestone's fault lasts.
+const FULL_OUTAGE_S: f64 = 120.0;
+
+/// What one grade covers.
+pub struct Syllabus {
+    pub(super) checks: Vec<&'static Check>,
+    /// The load and the fault that several checks share.
+    pub outage: Scenario,
+    all_count: bool,
+}
+
+impl Syllabus {
+    /// The checks called `only`, or all of them. One that is asked for by name always counts.
+    pub fn new(only: &[String], strict: bool, full: bool) -> Result<Self, Mistakes> {
+        let mut outage = Scenario::parse("outage.toml".as_ref(), OUTAGE)?;
+        if full {
+            let variant = &mut outage.variants[0];
+            let from_s = variant.faults[0].window.from_s;
+            let window = Window { from_s, until_s: from_s + FULL_OUTAGE_S };
+            (variant.faults[0].window, variant.plan.load.seconds) = (window, window.until_s as u32);
+            variant.expectations.iter_mut().for_each(|expected| expected.window = window);
+        }
+        let is_wanted =
+            |check: &&Check| only.is_empty() || only.iter().any(|name| name == check.name);
+        let checks = CHECKS.iter().filter(is_wanted).collect();
+        Ok(Self { checks, outage, all_count: strict || !only.is_empty() })
+    }
+
+    pub(super) fn counts(&self, check: &Check) -> bool {
+        self.all_count || check.part != Part::Beyond
+    }
+}

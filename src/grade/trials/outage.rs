@@ -1,0 +1,170 @@
+//! The milestone's load, while payment's replies are 10 s late. It is the scenario in `outage.toml`,
+//! and is played once for all the checks that look at it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use futures_util::future::try_join_all;
+
+use super::slow_reply::LONGEST_CONFIRM;
+use crate::chain::Service;
+use crate::grade::exam::{Exam, Setback};
+use crate::grade::journal::now_ms;
+use crate::grade::marks::{flunk, judge};
+use crate::measure::Outcome;
+use crate::run::{self, Progress, Recording, Request, Venue};
+use crate::scenario::{Stream, Window};
+
+/// A JVM is several times slower until it has compiled what it runs.
+const WARM_UP: Duration = Duration::from_secs(6);
+const WARM_UP_SALES: usize = 500;
+/// Few enough for any bulkhead.
+const WARM_UP_BUYERS: usize = 3;
+
+pub(in crate::grade) struct Outage {
+    pub(in crate::grade) outcome: Outcome,
+    pub(super) recording: Recording,
+    pub(super) fault: Window,
+    /// The seconds from the fault's end until sales were steady again.
+    pub(super) recovery: Result<f64, Setback>,
+}
+
+impl Outage {
+    pub(super) async fn of<'a>(exam: &'a Exam<'_>) -> Result<&'a Self> {
+        Setback::once(&exam.outage, Self::play(exam)).await
+    }
+
+    /// The confirms that were sent during the fault.
+    pub(super) fn confirms(&self) -> impl Iterator<Item = &Request> {
+        let requests = self.recording.requests.iter();
+        requests.filter(|request| {
+            request.stream == Stream::Confirm && self.fault.contains(request.at_s)
+        })
+    }
+
+    async fn play(exam: &Exam<'_>) -> Result<Self> {
+        warm_up(exam).await?;
+        let variant = &exam.outage_plan.variants[0];
+        let recording = run::record(Venue::Borrowed(exam.chain), variant, Progress::Brief).await?;
+        if let Some(doubt) = recording.doubts.first() {
+            bail!("the outage could not be played: {doubt}");
+        }
+        let (fault, since_1970) =
+            (&variant.faults[0], |at_s: f64| recording.started_ms + (at_s * 1e3) as u64);
+        let ended = Instant::now()
+            - Duration::from_millis(now_ms().saturating_sub(since_1970(fault.window.until_s)));
+        let recovery = exam.recover().await.map(|since| since.duration_since(ended).as_secs_f64());
+
+        exam.told.borrow_mut().extend(&recording.told);
+        exam.journal.note_at(since_1970(fault.window.from_s), None, fault.what.to_string());
+        for request in recording.requests.iter().filter(|request| request.stream == Stream::Confirm)
+        {
+            let Request { status, code, took_ms, .. } = request;
+            let text = format!(
+                "buyer confirms -> {status} {}, in {took_ms:.0} ms",
+                code.as_deref().unwrap_or_default()
+            );
+            exam.journal.note_at(since_1970(request.at_s), request.booking, text);
+        }
+        let mut outcome = Outcome::of(exam.outage_plan, std::slice::from_ref(&recording));
+        outcome.variants[0].protections = None;
+        Ok(Self { outcome, fault: fault.window, recording, recovery: recovery.map_err(Setback) })
+    }
+
+    /// The confirm that waited longest.
+    fn slowest(&self) -> Option<&Request> {
+        self.confirms().max_by(|a, b| a.took_ms.total_cmp(&b.took_ms))
+    }
+
+    /// The readings of one of booking's signals.
+    fn readings(&self, signal: &str) -> impl Iterator<Item = f64> {
+        self.recording.signal(Service::Booking, signal).map(|sample| sample.value)
+    }
+}
+
+async fn warm_up(exam: &Exam<'_>) -> Result<()> {
+    exam.recover().await?;
+    let give_up_at = Instant::now() + WARM_UP;
+    let buyer = async |_| {
+        for _ in (0..WARM_UP_SALES).take_while(|_| Instant::now() < give_up_at) {
+            let booking = exam.hold().await?;
+            exam.confirm(booking.id).send().await;
+            exam.seat_map(booking.event_id).await;
+        }
+        anyhow::Ok(())
+    };
+    try_join_all((0..WARM_UP_BUYERS).map(buyer)).await?;
+    exam.recover().await.map(drop)
+}
+
+pub(in crate::grade) async fn browsing(exam: &Exam<'_>) -> Result<String> {
+    let outage = Outage::of(exam).await?;
+    let checks =
+        &outage.outcome.variants[0].checks[..exam.outage_plan.variants[0].expectations.len()];
+    let figures: Vec<_> =
+        checks.iter().map(|check| format!("{} {}", check.reading.label, check.reading)).collect();
+    let culprit = outage.slowest().and_then(|confirm| confirm.booking);
+    judge(checks.iter().all(|check| check.holds), culprit, figures.join(", "))
+}
+
+pub(in crate::grade) async fn longest_confirm(exam: &Exam<'_>) -> Result<String> {
+    let outage = Outage::of(exam).await?;
+    if let Some(unanswered) = outage.confirms().find(|confirm| confirm.status == 0) {
+        let count = outage.confirms().filter(|confirm| confirm.status == 0).count();
+        return flunk(unanswered.booking, format!("{count} confirms got no answer"));
+    }
+    let Some(slowest) = outage.slowest() else { bail!("the outage had no confirms") };
+    let seconds = slowest.took_ms / 1e3;
+    judge(
+        seconds <= LONGEST_CONFIRM.as_secs_f64(),
+        slowest.booking,
+        format!("the longest took {seconds:.1} s"),
+    )
+}
+
+pub(in crate::grade) async fn connections(exam: &Exam<'_>) -> Result<String> {
+    let outage = Outage::of(exam).await?;
+    let Some(rise) =
+        crate::measure::named(&outage.recording, "booking.connections.rise", outage.fault)
+    else {
+        return flunk(None, "neither db_pool_in_use nor hikaricp_connections_active could be read");
+    };
+    let culprit = outage.slowest().and_then(|confirm| confirm.booking);
+    judge(rise < 1.0, culprit, format!("their mean rose by {:.2}", rise.max(0.0)))
+}
+
+pub(in crate::grade) async fn metrics(exam: &Exam<'_>) -> Result<String> {
+    let outage = Outage::of(exam).await?;
+    let wanted = [
+        ("breaker", "the breaker's state"),
+        ("failure_percent", "its failure rate"),
+        ("slow_percent", "its slow-call rate"),
+        ("bulkhead_available", "the bulkhead's free places"),
+        ("retries", "retries"),
+    ];
+    let missing = wanted.iter().filter(|(signal, _)| outage.readings(signal).next().is_none());
+    let missing: Vec<_> = missing.map(|(_, name)| *name).collect();
+    if !missing.is_empty() {
+        return flunk(
+            None,
+            format!("/metrics and /actuator/prometheus do not show {}", missing.join(", ")),
+        );
+    }
+    // Which of the two rates a timeout counts in, and whether it is retried, is the design's choice.
+    let moved = |signal| {
+        outage.readings(signal).reduce(f64::max) > outage.readings(signal).reduce(f64::min)
+    };
+    for (has_moved, name) in [
+        (moved("breaker"), "the breaker's state"),
+        (
+            moved("failure_percent") || moved("slow_percent"),
+            "the breaker's failure and slow-call rates",
+        ),
+        (moved("bulkhead_available"), "the bulkhead's free places"),
+    ] {
+        if !has_moved {
+            return flunk(None, format!("the outage did not move {name}"));
+        }
+    }
+    Ok("all five are there, and the outage shows".to_owned())
+}

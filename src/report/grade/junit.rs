@@ -1,0 +1,37 @@
+//! A grade as JUnit XML. A failure that does not count is written as skipped, so that it breaks no build.
+
+use maud::html;
+
+use super::{explanation, parts};
+use crate::grade::{Grade, Mark};
+use crate::measure::Verdict;
+
+/// The whole document. maud escapes text and attributes as XML needs.
+pub fn junit(grade: &Grade) -> String {
+    let count = |marks: &[Mark], verdict| {
+        marks.iter().filter(|mark| mark.counts && mark.verdict == verdict).count()
+    };
+    let is_skipped = |mark: &&Mark| !mark.counts && mark.verdict != Verdict::Passed;
+    let suites = html! {
+        testsuites name="cascade grade" {
+            @for (heading, marks) in parts(grade) {
+                testsuite name=(heading) tests=(marks.len()) failures=(count(marks, Verdict::Failed))
+                    errors=(count(marks, Verdict::Inconclusive)) skipped=(marks.iter().filter(is_skipped).count()) {
+                    @for mark in marks {
+                        testcase classname=(heading) name=(mark.check.name) time=(format!("{:.3}", mark.seconds)) {
+                            @match mark.verdict {
+                                Verdict::Passed => system-out { (mark.seen) },
+                                _ if !mark.counts => skipped message=(mark.seen) {},
+                                Verdict::Failed => failure message=(mark.seen) { (explanation(mark).join("\n")) },
+                                Verdict::Inconclusive => error message=(mark.seen) {},
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    // A service's log may be quoted, with its colour codes, and XML cannot hold those even escaped.
+    let suites = suites.0.replace(|c: char| c.is_control() && c != '\n', "");
+    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{suites}\n")
+}

@@ -1,0 +1,109 @@
+//! A booking service that is not ours: any command, with whatever processes it starts.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use nix::sys::signal::killpg;
+use nix::unistd::{Pid, getpgid};
+use tokio::time::sleep;
+
+use super::process::last_lines;
+use super::{Environment, Ground, hide_secrets};
+
+const POLL: Duration = Duration::from_millis(5);
+/// Killed processes are gone in milliseconds, but for any that nobody reaps.
+const STOP_PATIENCE: Duration = Duration::from_secs(2);
+
+/// How to start one.
+#[derive(Clone)]
+pub struct Recipe {
+    /// The program, and its arguments.
+    pub command: Vec<OsString>,
+    /// These go on top of our own environment, which it needs for its `PATH` and the like.
+    pub settings: Environment,
+    /// Its output is added to this file.
+    pub log: PathBuf,
+    /// How long it may take to get ready.
+    pub patience: Duration,
+}
+
+/// The running command. Dropping it is a `kill -9` of its whole process group, since a command such as
+/// `mvn spring-boot:run` is not itself the service.
+pub struct Foreign {
+    recipe: Recipe,
+    child: Child,
+    ground: Option<Ground>,
+}
+
+impl Foreign {
+    /// Starts the command, and waits until `is_ready` says so.
+    pub async fn start(recipe: &Recipe, is_ready: impl AsyncFn() -> bool) -> anyhow::Result<Self> {
+        let (program, arguments) = recipe.command.split_first().context("no command is given")?;
+        let log = File::options().append(true).create(true).mode(0o600).open(&recipe.log);
+        let log = log.with_context(|| format!("cannot write {}", recipe.log.display()))?;
+        let ground = Ground::throw_away()?;
+        let mut command = ground.command(program.as_ref());
+        command.args(arguments).envs(std::env::vars_os()).envs(&recipe.settings);
+        let child = command.stdout(log.try_clone()?).stderr(log).spawn();
+        let child = child.with_context(|| format!("cannot start `{}`", program.display()))?;
+
+        let mut foreign = Self { recipe: recipe.clone(), child, ground: Some(ground) };
+        let give_up_at = Instant::now() + recipe.patience;
+        while !is_ready().await {
+            foreign.ensure_running()?;
+            if Instant::now() > give_up_at {
+                let (port, seconds) = (&recipe.settings["PORT"], recipe.patience.as_secs());
+                let silence = format!(
+                    "did not answer 200 to GET /readyz on PORT ({port}) within {seconds} s"
+                );
+                return Err(foreign.complaint(&silence));
+            }
+            sleep(POLL).await;
+        }
+        Ok(foreign)
+    }
+
+    /// The id of the command's own process.
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Fails, with the end of its log, if the command has exited.
+    pub fn ensure_running(&mut self) -> anyhow::Result<()> {
+        match self.child.try_wait()? {
+            Some(status) => Err(self.complaint(&format!("has ended ({status})"))),
+            None => Ok(()),
+        }
+    }
+
+    fn complaint(&self, what: &str) -> anyhow::Error {
+        let Recipe { command, settings, log, .. } = &self.recipe;
+        let output = fs::read(log).unwrap_or_default();
+        let end = match hide_secrets(&last_lines(&String::from_utf8_lossy(&output)), settings) {
+            nothing if nothing.is_empty() => "It printed nothing.".to_owned(),
+            lines => format!("Its log, {}, ends:\n{lines}", log.display()),
+        };
+        anyhow!("`{}` {what}. {end}", command[0].display())
+    }
+}
+
+impl Drop for Foreign {
+    fn drop(&mut self) {
+        let is_running = matches!(self.child.try_wait(), Ok(None));
+        let group = getpgid(Some(Pid::from_raw(self.pid() as i32))).ok().filter(|_| is_running);
+        drop(self.ground.take());
+        // It may have left the group.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        // Its port is free only when the last of them has gone.
+        let give_up_at = Instant::now() + STOP_PATIENCE;
+        while group.is_some_and(|group| killpg(group, None).is_ok()) && Instant::now() < give_up_at
+        {
+            std::thread::sleep(POLL);
+        }
+    }
+}
