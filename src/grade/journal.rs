@@ -44,19 +44,18 @@ impl Journal {
     ) -> anyhow::Result<Vec<String>> {
         let Some(id) = booking else { return Ok(Vec::new()) };
         let (calls, charges) = (chain.calls_about(id).await?, chain.charges_for(id).await?);
-        let entries = self.0.borrow();
-        let mut story: Vec<_> =
-            entries.iter().filter(|entry| entry.booking == booking).cloned().collect();
+        let mut story = self.0.borrow().clone();
         story.extend(calls.iter().map(|call| Entry {
             at_ms: call.at_ms,
             booking,
             text: describe(call),
         }));
-        let moments = || story.iter().map(|entry| entry.at_ms);
+        let moments =
+            || story.iter().filter(|entry| entry.booking == booking).map(|entry| entry.at_ms);
         let span = moments().min().unwrap_or_default()..=moments().max().unwrap_or_default();
-        let faults =
-            entries.iter().filter(|entry| entry.booking.is_none() && span.contains(&entry.at_ms));
-        story.extend(faults.cloned());
+        story.retain(|entry| {
+            entry.booking.is_none_or(|its| its == id) && span.contains(&entry.at_ms)
+        });
         story.sort_by_key(|entry| entry.at_ms);
         story.dedup_by(|later, earlier| {
             later.text == earlier.text && later.text.starts_with("buyer")

@@ -1,1 +1,61 @@
-fn main() {}
+//! Proves the grader: right services pass, and each wrong one fails the check that names its mistake.
+//!
+//! Run it with `cargo test --release --test grading`, and add `-- NAME` for one proof. With `broken
+//! MISTAKE` as its arguments, this program is itself the wrong service.
+
+mod broken;
+mod guide;
+#[path = "../lab/support/impostor.rs"]
+#[allow(dead_code)]
+mod impostor;
+mod mistakes;
+
+use std::process::{Command, ExitCode};
+
+use serde_json::Value;
+
+const CASCADE: &str = env!("CARGO_BIN_EXE_cascade");
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    if let [word, mistake] = &arguments[..]
+        && word == "broken"
+    {
+        return broken::serve(mistake);
+    }
+    let proofs: [(&str, fn()); 3] = [
+        ("ours", our_booking_passes),
+        ("mistakes", mistakes::each_fails_the_check_that_names_it),
+        ("guide", guide::leads_from_the_starter_to_a_pass),
+    ];
+    let wanted: Vec<_> =
+        proofs.iter().filter(|(name, _)| arguments.iter().all(|it| it == name)).collect();
+    assert!(!wanted.is_empty(), "the proofs are ours, mistakes and guide");
+    for (name, proof) in wanted {
+        proof();
+        println!("{name}: ok");
+    }
+    ExitCode::SUCCESS
+}
+
+fn our_booking_passes() {
+    let grade = grade("", &[CASCADE, "serve", "booking"]);
+    assert_eq!(grade["verdict"], "passed", "{grade:#}");
+}
+
+/// The strict grade of a command, on these checks or else on all.
+fn grade(only: &str, command: &[&str]) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    let mut cascade = Command::new(CASCADE);
+    cascade.args(["grade", "--strict", "--json"]).current_dir(&folder);
+    cascade.args((!only.is_empty()).then(|| format!("--only={only}")));
+    let output = cascade.arg("--").args(command).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    let grade: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{said}"));
+    assert_eq!(output.status.success(), grade["verdict"] == "passed");
+    grade
+}
+
+fn mark<'a>(grade: &'a Value, check: &str) -> &'a Value {
+    grade["checks"].as_array().unwrap().iter().find(|mark| mark["name"] == check).unwrap()
+}

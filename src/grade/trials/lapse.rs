@@ -89,10 +89,7 @@ async fn play(exam: &Exam<'_>) -> Result<Lapses> {
     let (unsent, held_at) = left_pending(Effect::LostRequests).await?;
     sleep(LAPSE.saturating_sub(held_at.elapsed())).await;
     if exam.rival(&paid.booking).await.status != 409 {
-        return flunk(
-            paid.booking.id,
-            "a seat went back on sale by the clock, while its payment was unknown",
-        );
+        return flunk(paid.booking.id, "a seat went back on sale while its payment was unknown");
     }
     exam.heal().await?;
     Ok(Lapses { paid, unsent, healed_at: Instant::now() })

@@ -3,6 +3,7 @@
 mod attach;
 mod audit;
 mod console;
+mod grade;
 mod judging;
 mod manual;
 mod models;

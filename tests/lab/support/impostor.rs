@@ -18,7 +18,14 @@ impl Impostor {
     pub async fn start<Answer: Future<Output = Option<String>> + Send>(
         answer: impl Fn(String, usize) -> Answer + Clone + Send + 'static,
     ) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self::start_on(0, answer).await
+    }
+
+    pub async fn start_on<Answer: Future<Output = Option<String>> + Send>(
+        port: u16,
+        answer: impl Fn(String, usize) -> Answer + Clone + Send + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind(("127.0.0.1", port)).await.unwrap();
         let impostor = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             requests: Arc::default(),

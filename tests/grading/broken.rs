@@ -1,0 +1,125 @@
+//! Booking services that are wrong in ways that no setting can make ours.
+
+use std::collections::HashMap;
+use std::env::var;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use cascade_booking::gateway::{PaymentGateway, ProtectedGateway, Retries};
+use cascade_booking::model::{Charge, OpenPayment, PaymentStatus, Settlement};
+use cascade_resilience::Failure;
+use cascade_service::database::DatabaseUrl;
+use cascade_service::http::Context;
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+use crate::CASCADE;
+use crate::impostor::Impostor;
+
+pub fn serve(mistake: &str) -> ExitCode {
+    match mistake {
+        "fixed-seat-map" => {
+            repeat_answers(|request| request.lines().next().filter(|line| line.contains("/seats")))
+        }
+        "gives-a-seat-to-all" => repeat_answers(|request| {
+            request.lines().last().filter(|body| body.contains("event_id"))
+        }),
+        _ => cascade_booking::serve_with(|payment, policy| {
+            let right = ProtectedGateway::new(payment, policy)?;
+            Ok(Broken { mistake: mistake.to_owned(), right, this_life: Uuid::new_v4() })
+        }),
+    }
+}
+
+struct Broken {
+    mistake: String,
+    right: ProtectedGateway,
+    this_life: Uuid,
+}
+
+#[async_trait]
+impl PaymentGateway for Broken {
+    async fn charge(
+        &self,
+        context: &Context,
+        charge: &Charge,
+        retries: Retries,
+    ) -> Result<Settlement, Failure> {
+        let call = |retries| self.right.charge(context, charge, retries);
+        match &*self.mistake {
+            "always-503" => Err(Failure::CircuitOpen(Duration::ZERO)),
+            "never-charges" => Ok(Settlement::Succeeded),
+            "retries-a-keyless-confirm" => call(Retries::Allowed).await,
+            "retries-a-decline" => match call(retries).await {
+                Ok(Settlement::Declined) => call(retries).await,
+                other => other,
+            },
+            "retries-without-sending-the-key" => match call(Retries::Forbidden).await {
+                Err(_) if retries == Retries::Allowed => call(Retries::Forbidden).await,
+                other => other,
+            },
+            "slow-fallback" => {
+                tokio::time::sleep(Duration::from_millis(60)).await;
+                call(retries).await
+            }
+            "calls-in-a-transaction" => {
+                let database = var("DATABASE_URL")
+                    .unwrap()
+                    .parse::<DatabaseUrl>()
+                    .unwrap()
+                    .connect()
+                    .await
+                    .unwrap();
+                database.batch_execute("BEGIN; SELECT 1").await.unwrap();
+                call(retries).await
+            }
+            // As if the payment's id were kept in memory alone.
+            "forgets-its-payments" => {
+                let id = Uuid::from_u128(charge.id.as_u128() ^ self.this_life.as_u128());
+                self.right.charge(context, &Charge { id, ..charge.clone() }, retries).await
+            }
+            "believes-not-found" => call(retries).await,
+            unknown => panic!("{unknown} is no mistake"),
+        }
+    }
+
+    async fn status(
+        &self,
+        context: &Context,
+        payment: OpenPayment,
+    ) -> Result<PaymentStatus, Failure> {
+        self.right.status(context, payment).await
+    }
+
+    async fn cancel(&self, context: &Context, payment: OpenPayment) -> Result<Settlement, Failure> {
+        if self.mistake == "believes-not-found"
+            && self.status(context, payment).await? == PaymentStatus::NotFound
+        {
+            return Ok(Settlement::Cancelled);
+        }
+        self.right.cancel(context, payment).await
+    }
+}
+
+/// Stands before our booking. Requests that have the same `subject` all get the answer to the first.
+#[tokio::main(flavor = "current_thread")]
+async fn repeat_answers(subject: fn(&str) -> Option<&str>) -> ExitCode {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let mut ours = Command::new(CASCADE)
+        .args(["serve", "booking"])
+        .env("PORT", port.to_string())
+        .spawn()
+        .unwrap();
+    let answers = Arc::new(Mutex::new(HashMap::<String, Arc<tokio::sync::OnceCell<_>>>::new()));
+    let answer = move |request: String, _| {
+        let first = subject(&request)
+            .map(|subject| answers.lock().entry(subject.to_owned()).or_default().clone());
+        let relay = async move || Impostor::relay(&format!("127.0.0.1:{port}"), &request).await;
+        async move { first.unwrap_or_default().get_or_init(relay).await.clone() }
+    };
+    Impostor::start_on(var("PORT").unwrap().parse().unwrap(), answer).await;
+    tokio::task::spawn_blocking(move || ours.wait()).await.unwrap().unwrap();
+    ExitCode::FAILURE
+}
