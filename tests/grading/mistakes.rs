@@ -22,7 +22,7 @@ const MISTAKES: [(&str, &[(&str, &str)]); 24] = [
     ),
     // The bulkhead turns confirms away too, and must not be taken for a breaker.
     ("BREAKER_ENABLED=false", &[("breaker-opens", "never stopped"), ("metrics", "did not move")]),
-    ("MISTAKES_KEEPS_CONNECTION=true", &[("connections", "rose by")]),
+    ("MISTAKES_KEEPS_CONNECTION=true BREAKER_ENABLED=false", &[("connections", "rose by")]),
     ("slow-fallback", &[("fallback", "p99")]),
     ("TIMEOUT_ENABLED=false DEADLINE_ENABLED=false", &[("timeout", "no answer")]),
     ("DEADLINE_ENABLED=false", &[("deadline", "no time left")]),
