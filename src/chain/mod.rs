@@ -140,7 +140,7 @@ impl Chain {
     }
 
     /// The charges that took money for one booking.
-    pub async fn charges_for(&self, booking: Uuid) -> anyhow::Result<Vec<Charge>> {
+    pub async fn charges_for(&self, booking: impl Serialize) -> anyhow::Result<Vec<Charge>> {
         let request = self.admin(Method::GET, Service::Psp, "/admin/ledger");
         let page = json::<LedgerPage>(request.query(&[("order", booking)])).await;
         let mut charges = page.context("cannot read the PSP's ledger")?.charges;

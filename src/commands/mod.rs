@@ -16,14 +16,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use self::stop::unless_stopped;
 use crate::chain::{Chain, Service};
 use crate::console;
 use crate::measure::Verdict;
 use crate::scenario::Mistakes;
-use crate::stack::{Addresses, StateDir, hand_out};
+use crate::stack::{Addresses, StateDir, allow_many_open_files, hand_out};
 
 const DEMO: &str = "slow-psp";
 
@@ -129,14 +128,4 @@ fn block_on<T>(work: impl Future<Output = T>) -> T {
 /// For the commands that judge nothing.
 fn passed<T>(done: anyhow::Result<T>) -> anyhow::Result<Verdict> {
     done.map(|_| Verdict::Passed)
-}
-
-/// A collapse keeps thousands of sockets open, and the usual limit is 256 or 1,024. Child processes
-/// inherit the new one.
-fn allow_many_open_files() {
-    let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return };
-    // macOS may refuse more than 10,240, whatever its hard limit says.
-    let mut higher =
-        [65_536, 10_240].into_iter().map(|wanted| hard.min(wanted)).filter(|&limit| limit > soft);
-    higher.any(|limit| setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok());
 }

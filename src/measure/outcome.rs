@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bar, Reading, Series, series, value, waterfall};
+use super::{Bar, Reading, Series, requests, series, value, waterfall};
 use crate::audit::{Findings, Invariant};
 use crate::run::Recording;
 use crate::scenario::{
@@ -77,8 +77,9 @@ impl Outcome {
     /// Judges the recordings of a scenario's variants, given in the same order.
     pub fn of(scenario: &Scenario, recordings: &[Recording]) -> Self {
         let pairs = scenario.variants.iter().zip(recordings);
-        let variants: Vec<_> =
-            pairs.map(|(variant, recording)| VariantOutcome::of(variant, recording)).collect();
+        let variants: Vec<_> = pairs
+            .map(|(variant, recording)| VariantOutcome::of(variant, recording, scenario.needs_calm))
+            .collect();
         Self {
             scenario: scenario.name.clone(),
             title: scenario.title.clone(),
@@ -96,11 +97,13 @@ impl Outcome {
 }
 
 impl VariantOutcome {
-    fn of(variant: &Variant, recording: &Recording) -> Self {
+    fn of(variant: &Variant, recording: &Recording, needs_calm: bool) -> Self {
+        let mut doubts = recording.doubts.clone();
+        doubts.extend(needs_calm.then(|| requests::strain(recording, variant)).flatten());
         let mut checks: Vec<_> =
             variant.expectations.iter().map(|expected| Check::of(expected, recording)).collect();
         checks.push(Check::of_audit(variant, recording));
-        let verdict = if !recording.doubts.is_empty() {
+        let verdict = if !doubts.is_empty() {
             Verdict::Inconclusive
         } else if checks.iter().all(|check| check.holds) {
             Verdict::Passed
@@ -120,7 +123,7 @@ impl VariantOutcome {
             name: variant.name.clone(),
             summary: variant.summary.clone(),
             verdict,
-            doubts: recording.doubts.clone(),
+            doubts,
             started_ms: recording.started_ms,
             protections: Some(variant.plan.protections()),
             faults: faults.collect(),

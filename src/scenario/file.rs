@@ -27,6 +27,8 @@ struct File {
     order: u32,
     #[serde(default)]
     core: bool,
+    #[serde(default)]
+    needs_calm: bool,
     charts: Option<Vec<ChartName>>,
     #[serde(default)]
     profile: Profile,
@@ -121,13 +123,14 @@ impl File {
             proofreader,
         );
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let Self { title, summary, order, core, charts, .. } = self;
+        let Self { title, summary, order, core, needs_calm, charts, .. } = self;
         Scenario {
             name,
             title,
             summary,
             order,
             core,
+            needs_calm,
             lesson: None,
             charts: charts.unwrap_or(USUAL_CHARTS.into()),
             at_once: 1,

@@ -22,6 +22,10 @@ const fn signal(
     Signal { service, name, metric, labels, divisor: 1.0 }
 }
 
+const fn memory(service: Service) -> Signal {
+    Signal { divisor: 1e6, ..signal(service, "memory_mb", "process_resident_memory_bytes", &[]) }
+}
+
 /// Not a metric: 1 if `/healthz` and `/readyz` both answer 200, and otherwise 0.
 pub const READY: &str = "health checks";
 const TO_PAYMENT: (&str, &str) = ("name", "payment");
@@ -48,10 +52,9 @@ pub static SIGNALS: &[Signal] = &[
     signal(Service::Booking, "stale_maps", "seat_map_cache_total", &[("result", "stale")]),
     signal(Service::Booking, "map_misses", "seat_map_cache_total", &[("result", "miss")]),
     signal(Service::Booking, "sockets", "process_open_fds", &[]),
-    Signal {
-        divisor: 1e6,
-        ..signal(Service::Booking, "memory_mb", "process_resident_memory_bytes", &[])
-    },
+    memory(Service::Booking),
+    memory(Service::Payment),
+    memory(Service::Psp),
     signal(Service::Booking, "ready", READY, &[]),
     signal(Service::Payment, "ready", READY, &[]),
     signal(Service::Payment, "failure_percent", "circuit_breaker_failure_percent", &[TO_PSP]),

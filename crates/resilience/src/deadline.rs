@@ -66,6 +66,12 @@ impl Deadline {
         if self.has_room_for(limit) { Self::after(limit) } else { self }
     }
 
+    /// Whichever of the two comes first.
+    #[must_use]
+    pub fn or_sooner(self, other: Self) -> Self {
+        Self(self.0.into_iter().chain(other.0).min())
+    }
+
     /// Runs `work` until the deadline, and then drops it. If the time is already up, `work` is not
     /// started.
     pub async fn run<T>(self, work: impl Future<Output = T>) -> Result<T, DeadlineExceeded> {

@@ -153,6 +153,9 @@ impl Reply {
     pub fn failure(&self) -> Failure {
         match self.status {
             504 => Failure::TimedOut,
+            // This is no verdict on the request. A server says it as it closes a connection that has been
+            // silent, which a pooled one can be just as it is first used.
+            408 => Failure::ConnectionLost,
             400..500 => {
                 tracing::error!(status = self.status, code = self.code(), "{}", Failure::Rejected);
                 Failure::Rejected

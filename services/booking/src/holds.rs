@@ -6,7 +6,7 @@ use cascade_service::database::DbError;
 use uuid::Uuid;
 
 use crate::model::{Booking, Decided, HoldRequest, Status};
-use crate::store::{Claim, Store};
+use crate::store::Store;
 
 /// How a request for seats ended.
 #[derive(Debug)]
@@ -28,13 +28,15 @@ pub async fn hold(
     request: &HoldRequest,
     key: Option<&str>,
 ) -> Result<Decided<HoldOutcome>, DbError> {
-    let refusal = match store.claim_seats(deadline, request, key).await? {
-        Claim::Made(booking) => return Ok(Decided::now(HoldOutcome::Held(booking))),
-        Claim::Conflict => HoldOutcome::SeatTaken,
-        Claim::NoSuchSeats => match store.seat_count(deadline, request.event_id).await? {
-            Some(seat_count) => HoldOutcome::NoSuchSeat { seat_count },
-            None => HoldOutcome::NoSuchEvent,
-        },
+    if let Some(booking) = store.claim_seats(deadline, request, key).await? {
+        return Ok(Decided::now(HoldOutcome::Held(booking)));
+    }
+    let refusal = match store.seat_count(deadline, request.event_id).await? {
+        None => HoldOutcome::NoSuchEvent,
+        Some(seat_count) if request.seats.last() > Some(&seat_count) => {
+            HoldOutcome::NoSuchSeat { seat_count }
+        }
+        Some(_) => HoldOutcome::SeatTaken,
     };
 
     // The seats may have been taken by this very request, sent before under the same key.

@@ -60,10 +60,9 @@ impl Outage {
         for request in recording.requests.iter().filter(|request| request.stream == Stream::Confirm)
         {
             let Request { status, code, took_ms, .. } = request;
-            let text = format!(
-                "buyer confirms -> {status} {}, in {took_ms:.0} ms",
-                code.as_deref().unwrap_or_default()
-            );
+            let answer = [(*status != 0).then(|| status.to_string()), code.clone()];
+            let answer: Vec<_> = answer.into_iter().flatten().collect();
+            let text = format!("buyer confirms -> {}, after {took_ms:.0} ms", answer.join(" "));
             exam.journal.note_at(since_1970(request.at_s), request.booking, text);
         }
         let mut outcome = Outcome::of(exam.outage_plan, std::slice::from_ref(&recording));

@@ -120,7 +120,7 @@ impl Lab {
 
     /// The charges that took money for a booking, from the PSP's ledger.
     pub async fn charges(&self, booking: &str) -> Vec<Charge> {
-        self.chain().charges_for(booking.parse().unwrap()).await.unwrap()
+        self.chain().charges_for(booking).await.unwrap()
     }
 
     /// The requests for a charge that reached payment or the PSP, for one booking.

@@ -5,6 +5,7 @@
 //! It hands out no connection and no transaction, so no HTTP call can be written inside one. The
 //! cost: whatever must be atomic has to fit in one statement.
 
+mod batch;
 mod error;
 mod migrate;
 mod url;
@@ -18,6 +19,7 @@ use deadpool_postgres::{Manager, Object, Pool};
 pub use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
+pub use self::batch::Batched;
 pub use self::error::DbError;
 pub use self::migrate::Migrations;
 pub(crate) use self::migrate::migrate;
@@ -50,9 +52,11 @@ impl Database {
     pub fn new(url: &DatabaseUrl, policy: PoolPolicy) -> Self {
         let mut config = url.config.clone();
         // Every statement is written for an index. Left to choose, the planner scans a table while
-        // it is tiny, and the cached plan goes on scanning as the table grows.
+        // it is tiny, and the cached plan goes on scanning as the table grows. For the
+        // same reason a join must be a lookup for each row, and one plan does for all values.
         let options = format!(
-            "-c statement_timeout={} -c enable_seqscan=off -c jit=off {}",
+            "-c statement_timeout={} -c enable_seqscan=off -c enable_hashjoin=off \
+             -c enable_mergejoin=off -c plan_cache_mode=force_generic_plan -c jit=off {}",
             STATEMENT_TIMEOUT.as_millis(),
             config.get_options().unwrap_or_default()
         );

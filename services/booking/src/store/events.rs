@@ -20,7 +20,7 @@ impl Store {
         let sql = "INSERT INTO events (id, name, seat_count, amount, currency, hold_seconds)
                    VALUES ($1, $2, $3, $4, $5, $6)";
         let Event { id, name, seat_count, amount, currency, hold_seconds } = event;
-        self.0
+        self.database
             .change(deadline, sql, &[id, name, seat_count, amount, currency, hold_seconds])
             .await?;
         Ok(())
@@ -32,7 +32,7 @@ impl Store {
         id: Uuid,
     ) -> Result<Option<i32>, DbError> {
         let sql = "SELECT seat_count FROM events WHERE id = $1";
-        Ok(self.0.row(deadline, sql, &[&id]).await?.map(|row| row.get(0)))
+        Ok(self.database.row(deadline, sql, &[&id]).await?.map(|row| row.get(0)))
     }
 
     /// The events that were created before `after`, newest first.
@@ -47,7 +47,13 @@ impl Store {
             WHERE position < CASE WHEN $1::uuid IS NULL THEN (SELECT max(position) + 1 FROM events)
                                   ELSE (SELECT position FROM events WHERE id = $1) END
             ORDER BY position DESC LIMIT $2";
-        Ok(self.0.rows(deadline, sql, &[&after, &limit]).await?.iter().map(event_from).collect())
+        Ok(self
+            .database
+            .rows(deadline, sql, &[&after, &limit])
+            .await?
+            .iter()
+            .map(event_from)
+            .collect())
     }
 
     pub(crate) async fn taken_seats(
@@ -62,7 +68,7 @@ impl Store {
                 FROM seat_claims WHERE event_id = $1
             ) AS taken
             WHERE id = $1";
-        Ok(self.0.row(deadline, sql, &[&id]).await?.map(|row| TakenSeats {
+        Ok(self.database.row(deadline, sql, &[&id]).await?.map(|row| TakenSeats {
             seat_count: row.get("seat_count"),
             held: row.get("held"),
             sold: row.get("sold"),

@@ -2,57 +2,65 @@
 
 use cascade_resilience::Deadline;
 use cascade_service::database::DbError;
+use serde::Serialize;
 use uuid::Uuid;
 
 use super::{Store, booking_from};
 use crate::model::{Booking, HoldRequest};
 
-/// How an attempt to take seats went. Unless it is `Made`, nothing was written.
-pub(crate) enum Claim {
-    Made(Booking),
-    /// A seat is taken, or the key has been used.
-    Conflict,
-    /// There is no such event, or it has fewer seats.
-    NoSuchSeats,
+/// Nothing to `HELD`. The look at `seat_claims` only keeps the usual refusal cheap. What decides a race is
+/// that table's primary key, which refuses a second owner, and the whole statement with it. Seats and keys
+/// are claimed in ascending order, so two holds cannot deadlock.
+pub(super) const HOLD: &str = concat!(
+    "WITH asked AS (
+        SELECT * FROM json_to_recordset($1) AS (id uuid, event_id uuid, seats integer[], key text)
+    ), held AS (
+        INSERT INTO bookings (id, event_id, seats, amount, currency, hold_expires_at, due_at)
+        SELECT id, event_id, seats, amount * cardinality(seats), currency, ends, ends
+        FROM asked, LATERAL (
+            SELECT amount, currency, now() + make_interval(secs => hold_seconds) AS ends FROM events
+            WHERE id = event_id AND seat_count >= ALL (seats) LIMIT 1
+        ) AS event
+        WHERE NOT EXISTS (SELECT FROM unnest(seats) AS seat, LATERAL (
+            SELECT FROM seat_claims WHERE event_id = asked.event_id AND number = seat LIMIT 1) AS taken)
+        RETURNING *
+    ), claimed AS (
+        INSERT INTO seat_claims (event_id, number, booking_id)
+        SELECT event_id, unnest(seats) AS number, id FROM held ORDER BY event_id, number
+    ), keyed AS (
+        INSERT INTO hold_keys (key, event_id, seats, booking_id)
+        SELECT key, event_id, seats, id FROM asked
+        WHERE key IS NOT NULL AND id = ANY (ARRAY(SELECT id FROM held)) ORDER BY key
+    )
+    SELECT",
+    booking_columns!(),
+    "FROM held"
+);
+
+#[derive(Debug, Serialize)]
+pub(super) struct Asked {
+    id: Uuid,
+    event_id: Uuid,
+    seats: Vec<i32>,
+    key: Option<String>,
 }
 
 impl Store {
-    /// Nothing to `HELD`. No code checks that the seats are free: the primary key of `seat_claims`
-    /// refuses a second owner, and the whole statement with it. Every hold claims its seats in
-    /// ascending order, so two of them cannot deadlock.
+    /// Runs [`HOLD`]. `None` if a seat is taken or does not exist, or if the key has been used.
     pub(crate) async fn claim_seats(
         &self,
         deadline: Deadline,
         request: &HoldRequest,
         key: Option<&str>,
-    ) -> Result<Claim, DbError> {
-        let sql = concat!(
-            "WITH held AS (
-                INSERT INTO bookings (id, event_id, seats, amount, currency, hold_expires_at, due_at)
-                SELECT $1, id, $3, amount * cardinality($3::integer[]), currency, ends, ends
-                FROM events, LATERAL (SELECT now() + make_interval(secs => hold_seconds) AS ends) AS hold
-                WHERE id = $2 AND seat_count >= ALL ($3)
-                RETURNING *
-            ), claimed AS (
-                INSERT INTO seat_claims (event_id, number, booking_id)
-                SELECT event_id, unnest(seats), id FROM held
-            ), keyed AS (
-                INSERT INTO hold_keys (key, event_id, seats, booking_id)
-                SELECT $4, event_id, seats, id FROM held WHERE $4::text IS NOT NULL
-            )
-            SELECT",
-            booking_columns!(),
-            "FROM held"
-        );
+    ) -> Result<Option<Booking>, DbError> {
+        let (id, HoldRequest { event_id, seats }) = (Uuid::new_v4(), request.clone());
         match self
-            .0
-            .change(deadline, sql, &[&Uuid::new_v4(), &request.event_id, &request.seats, &key])
+            .hold
+            .run(deadline, id, Asked { id, event_id, seats, key: key.map(str::to_owned) })
             .await
         {
-            Ok(Some(row)) => Ok(Claim::Made(booking_from(&row))),
-            Ok(None) => Ok(Claim::NoSuchSeats),
-            Err(DbError::Duplicate(_)) => Ok(Claim::Conflict),
-            Err(other) => Err(other),
+            Err(DbError::Duplicate(_)) => Ok(None),
+            row => Ok(row?.as_ref().map(booking_from)),
         }
     }
 
@@ -65,7 +73,11 @@ impl Store {
     ) -> Result<bool, DbError> {
         let sql = "INSERT INTO hold_keys (key, event_id, seats) VALUES ($1, $2, $3)
                    ON CONFLICT DO NOTHING RETURNING true";
-        Ok(self.0.row(deadline, sql, &[&key, &request.event_id, &request.seats]).await?.is_some())
+        Ok(self
+            .database
+            .row(deadline, sql, &[&key, &request.event_id, &request.seats])
+            .await?
+            .is_some())
     }
 
     /// The request that first used a key, and the booking that it made, if it made one.
@@ -75,7 +87,7 @@ impl Store {
         key: &str,
     ) -> Result<Option<(HoldRequest, Option<Uuid>)>, DbError> {
         let sql = "SELECT event_id, seats, booking_id FROM hold_keys WHERE key = $1";
-        Ok(self.0.row(deadline, sql, &[&key]).await?.map(|row| {
+        Ok(self.database.row(deadline, sql, &[&key]).await?.map(|row| {
             (
                 HoldRequest { event_id: row.get("event_id"), seats: row.get("seats") },
                 row.get("booking_id"),
@@ -102,7 +114,7 @@ impl Store {
             booking_columns!(),
             "FROM ended"
         );
-        Ok(self.0.change(deadline, sql, &[&id]).await?.as_ref().map(booking_from))
+        Ok(self.database.change(deadline, sql, &[&id]).await?.as_ref().map(booking_from))
     }
 
     /// `HELD` to `EXPIRED`, for up to `limit` lapsed holds. Returns how many there were. A pending
@@ -119,6 +131,6 @@ impl Store {
                 DELETE FROM seat_claims WHERE booking_id = ANY (ARRAY(SELECT id FROM expired))
             )
             SELECT count(*) FROM expired";
-        Ok(self.0.one(Deadline::NEVER, sql, &[&limit]).await?.get(0))
+        Ok(self.database.one(Deadline::NEVER, sql, &[&limit]).await?.get(0))
     }
 }

@@ -21,7 +21,7 @@ impl Store {
             booking_columns!(),
             "FROM bookings WHERE id > $1 ORDER BY id LIMIT $2"
         );
-        let rows = self.0.rows(Deadline::NEVER, sql, &[&after, &limit]).await?;
+        let rows = self.database.rows(Deadline::NEVER, sql, &[&after, &limit]).await?;
         Ok(rows.iter().map(|row| (booking_from(row), row.get("give_up_at"))).collect())
     }
 
@@ -29,6 +29,6 @@ impl Store {
     pub async fn count_given_up(&self, by: OffsetDateTime) -> Result<i64, DbError> {
         let sql = "SELECT count(*) FROM bookings
                    WHERE status = 'PAYMENT_PENDING' AND due_at IS NOT NULL AND give_up_at <= $1";
-        Ok(self.0.one(Deadline::NEVER, sql, &[&by]).await?.get(0))
+        Ok(self.database.one(Deadline::NEVER, sql, &[&by]).await?.get(0))
     }
 }

@@ -3,6 +3,9 @@
 //! Each change of state is one statement. Its `WHERE` clause is the guard: it names the state that
 //! the change starts from, so of two racing statements one changes the row and the other finds
 //! nothing. Time is always the database's `now()`, which every replica shares.
+//!
+//! The four statements of a sale are [`Batched`]: each serves all the requests in `asked` at once. Read one
+//! as if `asked` had a single row.
 
 /// The columns that [`booking_from`] reads.
 macro_rules! booking_columns {
@@ -18,17 +21,17 @@ mod listing;
 mod old_keys;
 mod payments;
 mod pending;
+mod settlements;
 
 use cascade_resilience::Deadline;
-use cascade_service::database::{Database, DbError, Migrations, Row};
+use cascade_service::database::{Batched, Database, DbError, Migrations, Row};
 use uuid::Uuid;
 
 pub(crate) use self::events::TakenSeats;
-pub(crate) use self::holds::Claim;
 pub(crate) use self::payments::ConfirmKey;
 pub(crate) use self::pending::Backlog;
 pub use self::pending::Leased;
-use crate::model::Booking;
+use crate::model::{Booking, OpenPayment};
 
 /// Booking's schema.
 pub const MIGRATIONS: Migrations = &[
@@ -36,18 +39,36 @@ pub const MIGRATIONS: Migrations = &[
     ("V2__reconciliation", include_str!("../../migrations/V2__reconciliation.sql")),
 ];
 
+const READ: &str = concat!(
+    "SELECT",
+    booking_columns!(),
+    "FROM bookings WHERE id = ANY (ARRAY(SELECT json_array_elements_text($1)::uuid))"
+);
+
 /// Booking's database.
 #[derive(Clone)]
-pub struct Store(Database);
+pub struct Store {
+    database: Database,
+    read: Batched<Uuid>,
+    hold: Batched<holds::Asked>,
+    open_payment: Batched<payments::Asked>,
+    confirm: Batched<OpenPayment>,
+}
 
 impl Store {
     /// A store on this pool.
     pub fn new(database: Database) -> Self {
-        Self(database)
+        Self {
+            read: Batched::new(&database, READ),
+            hold: Batched::new(&database, holds::HOLD),
+            open_payment: Batched::new(&database, payments::OPEN_PAYMENT),
+            confirm: Batched::new(&database, settlements::CONFIRM),
+            database,
+        }
     }
 
     pub(crate) fn database(&self) -> &Database {
-        &self.0
+        &self.database
     }
 
     pub(crate) async fn booking(
@@ -55,8 +76,8 @@ impl Store {
         deadline: Deadline,
         id: Uuid,
     ) -> Result<Option<Booking>, DbError> {
-        let sql = concat!("SELECT", booking_columns!(), "FROM bookings WHERE id = $1");
-        Ok(self.0.row(deadline, sql, &[&id]).await?.as_ref().map(booking_from))
+        let row = deadline.run(self.read.run(deadline, id, id)).await;
+        Ok(row.map_err(|_| DbError::DeadlineExceeded)??.as_ref().map(booking_from))
     }
 }
 

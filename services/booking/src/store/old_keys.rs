@@ -21,6 +21,6 @@ impl Store {
                 RETURNING true
             )
             SELECT greatest((SELECT count(*) FROM holds), (SELECT count(*) FROM confirms))";
-        Ok(self.0.one(Deadline::NEVER, sql, &[&limit]).await?.get(0))
+        Ok(self.database.one(Deadline::NEVER, sql, &[&limit]).await?.get(0))
     }
 }

@@ -1,13 +1,14 @@
-//! Into `PAYMENT_PENDING`, and out of it.
+//! Into `PAYMENT_PENDING`, and the keys that confirms come with.
 
 use std::time::Duration;
 
 use cascade_resilience::Deadline;
-use cascade_service::database::{DbError, Params};
+use cascade_service::database::DbError;
+use serde::Serialize;
 use uuid::Uuid;
 
 use super::{Store, booking_from};
-use crate::model::{Booking, Charge, ConfirmRequest, OpenPayment, Settlement};
+use crate::model::{Booking, Charge, ConfirmRequest};
 
 /// What a confirm's key was used for before.
 pub(crate) struct ConfirmKey {
@@ -15,95 +16,72 @@ pub(crate) struct ConfirmKey {
     pub(crate) was_declined: bool,
 }
 
+/// `HELD` to `PAYMENT_PENDING` under a new payment id, or `PAYMENT_PENDING` to itself under the id that it
+/// has. Either way the key is tied to that payment, and the reconciler is booked to look at it, in case
+/// this process never gets to record the outcome.
+///
+/// It changes nothing if the booking cannot be paid in this way now, or if the key is spoken for: it came
+/// with another payment method, or its payment was declined.
+pub(super) const OPEN_PAYMENT: &str = "
+    WITH asked AS (
+        SELECT * FROM json_to_recordset($1)
+        AS (booking uuid, new_payment uuid, method text, key text, check_s float8, give_up_s float8)
+    ), payable AS (
+        SELECT * FROM asked, LATERAL (
+            SELECT coalesce(payment_id, new_payment) AS payment, declined_payments AS declined FROM bookings
+            WHERE id = booking AND hold_expires_at > now()
+              AND (status = 'HELD' OR (status = 'PAYMENT_PENDING' AND payment_method = method))
+            FOR UPDATE
+        ) AS locked
+    ), keyed AS (
+        INSERT INTO confirm_keys AS earlier (booking_id, key, payment_method, payment_id)
+        SELECT booking, key, method, payment FROM payable WHERE key IS NOT NULL
+        ON CONFLICT (booking_id, key) DO UPDATE SET payment_id = excluded.payment_id, used_at = now()
+        WHERE earlier.payment_method = excluded.payment_method
+          AND NOT EXISTS (SELECT FROM payable WHERE earlier.payment_id = ANY (declined))
+        RETURNING booking_id
+    )
+    UPDATE bookings SET status = 'PAYMENT_PENDING', payment_id = payment, payment_method = method,
+        pending_since = coalesce(pending_since, now()), checks = 0,
+        give_up_at = least(hold_expires_at, now() + make_interval(secs => give_up_s)),
+        due_at = least(due_at, now() + make_interval(secs => least(give_up_s, check_s)))
+    FROM payable WHERE id = booking AND (key IS NULL OR booking IN (SELECT booking_id FROM keyed))
+    RETURNING id, payment_id, amount, currency";
+
+#[derive(Debug, Serialize)]
+pub(super) struct Asked {
+    booking: Uuid,
+    new_payment: Uuid,
+    method: String,
+    key: Option<String>,
+    check_s: f64,
+    give_up_s: f64,
+}
+
 impl Store {
-    /// `HELD` to `PAYMENT_PENDING` under a new payment id, or `PAYMENT_PENDING` to itself under the
-    /// id that it has. Either way the key is tied to that payment, and the reconciler is booked to
-    /// look at it, in case this process never gets to record the outcome.
-    ///
-    /// `None` if the booking cannot be paid in this way now, or if the key is spoken for: it came
-    /// with another payment method, or its payment was declined.
+    /// Runs [`OPEN_PAYMENT`], and gives what is to be asked of payment.
     pub(crate) async fn open_payment(
         &self,
         deadline: Deadline,
-        request: ConfirmRequest<'_>,
+        ConfirmRequest { booking_id, payment_method, key }: ConfirmRequest<'_>,
         check_after: Duration,
         give_up_after: Duration,
     ) -> Result<Option<Charge>, DbError> {
-        let sql = "
-            WITH payable AS (
-                SELECT coalesce(payment_id, $2) AS payment_id, declined_payments FROM bookings
-                WHERE id = $1 AND hold_expires_at > now()
-                  AND (status = 'HELD' OR (status = 'PAYMENT_PENDING' AND payment_method = $3))
-                FOR UPDATE
-            ), keyed AS (
-                INSERT INTO confirm_keys AS earlier (booking_id, key, payment_method, payment_id)
-                SELECT $1, $4, $3, payment_id FROM payable WHERE $4::text IS NOT NULL
-                ON CONFLICT (booking_id, key) DO UPDATE SET payment_id = excluded.payment_id, used_at = now()
-                WHERE earlier.payment_method = $3
-                  AND NOT EXISTS (SELECT FROM payable WHERE earlier.payment_id = ANY (declined_payments))
-                RETURNING key
-            )
-            UPDATE bookings SET status = 'PAYMENT_PENDING', payment_id = payable.payment_id, payment_method = $3,
-                pending_since = coalesce(pending_since, now()), checks = 0,
-                give_up_at = least(hold_expires_at, now() + make_interval(secs => $5)),
-                due_at = least(due_at, now() + make_interval(secs => least($5, $6)))
-            FROM payable WHERE id = $1 AND ($4 IS NULL OR EXISTS (SELECT FROM keyed))
-            RETURNING bookings.payment_id, amount, currency";
-        let ConfirmRequest { booking_id, payment_method, key } = request;
-        let [give_up_s, check_s] = [give_up_after, check_after].map(|wait| wait.as_secs_f64());
-        let values: Params =
-            &[&booking_id, &Uuid::new_v4(), &payment_method, &key, &give_up_s, &check_s];
-        let row = self.0.change(deadline, sql, values).await?;
-        Ok(row.map(|row| Charge {
+        let asked = Asked {
+            booking: booking_id,
+            new_payment: Uuid::new_v4(),
+            method: payment_method.to_owned(),
+            key: key.map(str::to_owned),
+            check_s: check_after.as_secs_f64(),
+            give_up_s: give_up_after.as_secs_f64(),
+        };
+        Ok(self.open_payment.run(deadline, booking_id, asked).await?.map(|row| Charge {
             id: row.get("payment_id"),
             booking_id,
             amount: row.get("amount"),
             currency: row.get("currency"),
             payment_method: payment_method.to_owned(),
         }))
-    }
-
-    /// `PAYMENT_PENDING` to `CONFIRMED` if the payment succeeded, and otherwise back to `HELD`.
-    /// `None` if somebody else recorded it first.
-    ///
-    /// The guard names the payment as well as the status. By status alone, a process that was paused
-    /// with an old decline in hand would wake up and undo a newer payment.
-    ///
-    /// It takes no deadline. A known outcome is worth recording even if the buyer has gone.
-    pub(crate) async fn settle(
-        &self,
-        payment: OpenPayment,
-        how: Settlement,
-    ) -> Result<Option<Booking>, DbError> {
-        let paid = concat!(
-            "WITH paid AS (
-                UPDATE bookings SET status = 'CONFIRMED', due_at = NULL
-                WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING'
-                RETURNING *
-            ), sold AS (
-                UPDATE seat_claims SET sold = true WHERE booking_id = (SELECT id FROM paid)
-            )
-            SELECT",
-            booking_columns!(),
-            "FROM paid"
-        );
-        let unpaid = concat!(
-            "UPDATE bookings SET status = 'HELD', due_at = hold_expires_at,
-                payment_id = NULL, payment_method = NULL, pending_since = NULL, give_up_at = NULL,
-                declined_payments = CASE WHEN $3 THEN declined_payments || payment_id ELSE declined_payments END
-            WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING'
-            RETURNING",
-            booking_columns!()
-        );
-        let OpenPayment { id, booking_id } = &payment;
-        let row = if how == Settlement::Succeeded {
-            self.0.row(Deadline::NEVER, paid, &[booking_id, id]).await?
-        } else {
-            self.0
-                .row(Deadline::NEVER, unpaid, &[booking_id, id, &(how == Settlement::Declined)])
-                .await?
-        };
-        Ok(row.as_ref().map(booking_from))
     }
 
     /// The booking, and what the request's key was used for before, as of one moment.
@@ -122,12 +100,14 @@ impl Store {
             ) AS earlier ON true
             WHERE id = $1"
         );
-        Ok(self.0.row(deadline, sql, &[&request.booking_id, &request.key]).await?.map(|row| {
-            let key = (row.get::<_, Option<String>>("key_method")).map(|payment_method| {
-                ConfirmKey { payment_method, was_declined: row.get("was_declined") }
-            });
-            (booking_from(&row), key)
-        }))
+        Ok(self.database.row(deadline, sql, &[&request.booking_id, &request.key]).await?.map(
+            |row| {
+                let key = (row.get::<_, Option<String>>("key_method")).map(|payment_method| {
+                    ConfirmKey { payment_method, was_declined: row.get("was_declined") }
+                });
+                (booking_from(&row), key)
+            },
+        ))
     }
 
     /// Records a key that came when its booking was already final.
@@ -138,7 +118,7 @@ impl Store {
     ) -> Result<(), DbError> {
         let sql = "INSERT INTO confirm_keys (booking_id, key, payment_method) VALUES ($1, $2, $3)
                    ON CONFLICT DO NOTHING";
-        self.0
+        self.database
             .rows(deadline, sql, &[&request.booking_id, &request.key, &request.payment_method])
             .await?;
         Ok(())

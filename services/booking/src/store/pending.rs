@@ -35,7 +35,8 @@ impl Store {
                 SELECT id FROM bookings WHERE status = 'PAYMENT_PENDING' AND due_at <= now()
                 ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
             RETURNING id, payment_id, give_up_at <= now() AS given_up, checks";
-        let rows = self.0.rows(Deadline::NEVER, sql, &[&limit, &lease.as_secs_f64()]).await?;
+        let rows =
+            self.database.rows(Deadline::NEVER, sql, &[&limit, &lease.as_secs_f64()]).await?;
         let leased = rows.iter().map(|row| Leased {
             payment: OpenPayment { id: row.get("payment_id"), booking_id: row.get("id") },
             given_up: row.get("given_up"),
@@ -52,7 +53,7 @@ impl Store {
                 due_at = least(now() + make_interval(secs => $3), CASE WHEN NOT $4 THEN give_up_at END)
             WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING'";
         let Leased { payment, given_up, .. } = leased;
-        self.0
+        self.database
             .rows(
                 Deadline::NEVER,
                 sql,
@@ -66,7 +67,7 @@ impl Store {
         let sql = "
             SELECT count(*), coalesce(extract(epoch FROM now() - min(pending_since)), 0)::float8
             FROM bookings WHERE status = 'PAYMENT_PENDING' AND due_at IS NOT NULL";
-        let row = self.0.one(Deadline::NEVER, sql, &[]).await?;
+        let row = self.database.one(Deadline::NEVER, sql, &[]).await?;
         Ok(Backlog { count: row.get(0), oldest_s: row.get(1) })
     }
 }

@@ -1,0 +1,107 @@
+//! One booking command, on a stack and a PostgreSQL of its own.
+
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use cascade_lab::chain::{Effect, Link, Service};
+use cascade_lab::stack::{Blueprint, Foreign, Ground, Recipe, Stack};
+
+use crate::CASCADE;
+use crate::load::Load;
+use crate::shop::{self, Map, Shop};
+use crate::stub::Stub;
+use crate::usage::Family;
+use crate::wire::Connection;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    Browse,
+    Read,
+    Hold,
+    Buy,
+}
+
+pub const WORK: [(Work, &str); 4] = [
+    (Work::Browse, "Seat map, 500 seats"),
+    (Work::Read, "Read a booking"),
+    (Work::Hold, "Hold 2 seats"),
+    (Work::Buy, "Hold, then keyed confirm"),
+];
+
+/// How one turn went. CPU is for each job, in microseconds.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub per_s: f64,
+    pub service_us: f64,
+    pub database_us: f64,
+}
+
+pub struct Contestant {
+    pub ready_s: f64,
+    pub service: Foreign,
+    pub stack: Stack,
+    stub: Option<Stub>,
+    shop: Shop,
+    map: Map,
+    bookings: Vec<String>,
+}
+
+impl Contestant {
+    /// The stub stands where the link to payment was, so that the real one can take its place later.
+    pub async fn start(command: Vec<OsString>) -> Result<Self> {
+        let chain_alone = Blueprint::new(CASCADE.as_ref(), Ground::throw_away()?);
+        let stack = Stack::start(Blueprint { own_booking: true, ..chain_alone }).await?;
+        let (chain, mut settings) = (&stack.chain, stack.environment(Service::Booking).clone());
+        settings.remove("LAB_MODE");
+        chain.toxiproxy().start(Link::Payment, Effect::Refused).await?;
+        let stub = Some(Stub::listen(&settings["PAYMENT_BASE_URL"]).await?);
+
+        let log = stack.ground.state.path().join("booking.log");
+        let recipe = Recipe { command, settings, log, patience: Duration::from_secs(120) };
+        let started = Instant::now();
+        let service =
+            Foreign::start(&recipe, async || chain.is_ready(Service::Booking).await).await?;
+        let ready_s = started.elapsed().as_secs_f64();
+
+        let (shop, map) =
+            (Shop::open(chain, 60, 100_000).await?, Map::of_a_new_event(chain, 500).await?);
+        let (mut connection, mut bookings) =
+            (Connection::to(&chain.endpoints.booking_url).await?, Vec::new());
+        while bookings.len() < 1_000 {
+            bookings.push(shop.hold(&mut connection).await?);
+        }
+        Ok(Self { ready_s, service, stack, stub, shop, map, bookings })
+    }
+
+    pub async fn turn(&self, work: Work, time: Duration) -> Result<Turn> {
+        let postgres = self.stack.postgres.pid().context("PostgreSQL is down")?;
+        let cpu_s = || [self.service.pid(), postgres as u32].map(|pid| Family(pid).cpu_s());
+        let job = async |connection: &mut Connection, number: u64| match work {
+            Work::Browse => self.map.browse(connection).await,
+            Work::Read => {
+                shop::read(connection, &self.bookings[number as usize % self.bookings.len()]).await
+            }
+            Work::Hold => self.shop.hold(connection).await.map(drop),
+            Work::Buy => self.shop.buy(connection).await,
+        };
+        let before = cpu_s();
+        let done = Load::on(&self.stack.chain.endpoints.booking_url, time).run(job).await?;
+        let after = cpu_s();
+        let charges = self.stub.as_ref().map_or(0, Stub::take_charges) as f64;
+        ensure!(
+            work != Work::Buy || charges >= done.jobs,
+            "{} sales made {charges} charges",
+            done.jobs
+        );
+        let [service_us, database_us] =
+            [0, 1].map(|part| (after[part] - before[part]) * 1e6 / done.jobs);
+        Ok(Turn { per_s: done.per_s, service_us, database_us })
+    }
+
+    /// Puts the real payment in the stub's place.
+    pub async fn use_the_real_payment(&mut self) -> Result<()> {
+        self.stub.take().context("it has been done")?.stop().await;
+        self.stack.chain.toxiproxy().reset().await
+    }
+}

@@ -1,0 +1,103 @@
+//! Our booking beside another, taking turns, so that both meet the same noise.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use cascade_lab::measure::{named, nearest_rank};
+use cascade_lab::run::{Progress, Venue, record};
+use cascade_lab::scenario::{self, Window};
+
+use crate::CASCADE;
+use crate::contestant::{Contestant, Turn, WORK, Work};
+use crate::usage::Family;
+
+const TURN: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 5;
+/// Warming up ends with the second turn in a row that is not this much faster than the best.
+const GAIN: f64 = 1.03;
+const MOST_WARM_UP_TURNS: usize = 20;
+const FAULT: Window = Window { from_s: 5.0, until_s: 35.0 };
+
+pub async fn run(other: Vec<OsString>) -> Result<()> {
+    let mut contestants =
+        vec![Contestant::start([CASCADE, "serve", "booking"].map(Into::into).into()).await?];
+    if !other.is_empty() {
+        contestants.push(Contestant::start(other).await?);
+    }
+    println!("| | Ours | Other | Ours / other |\n|---|--:|--:|--:|");
+    for (work, name) in WORK {
+        let mut turns = vec![Vec::new(); contestants.len()];
+        for contestant in &contestants {
+            warm_up(contestant, work).await?;
+        }
+        for _ in 0..ROUNDS {
+            for (contestant, turns) in contestants.iter().zip(&mut turns) {
+                turns.push(contestant.turn(work, TURN).await?);
+            }
+        }
+        let medians = |figure: fn(&Turn) -> f64| {
+            turns
+                .iter()
+                .filter_map(move |turns| nearest_rank(turns.iter().map(figure).collect(), 50))
+        };
+        row(&format!("{name}: per second"), 0, medians(|turn| turn.per_s));
+        row("... service CPU each, µs", 0, medians(|turn| turn.service_us));
+        if work != Work::Browse {
+            row("... database CPU each, µs", 0, medians(|turn| turn.database_us));
+        }
+    }
+    row("Peak memory, MB", 0, contestants.iter().map(|it| Family(it.service.pid()).peak_mb()));
+    row("Ready on an empty database, s", 2, contestants.iter().map(|it| it.ready_s));
+
+    let mut latencies = Vec::new();
+    for contestant in &mut contestants {
+        latencies.push(during_the_fault(contestant).await?);
+    }
+    for (place, name) in ["seat map", "hold", "503 of an open breaker"].iter().enumerate() {
+        row(
+            &format!("During the fault, p99 of a {name}, ms"),
+            1,
+            latencies.iter().map(|all| all[place]),
+        );
+    }
+    Ok(())
+}
+
+async fn warm_up(contestant: &Contestant, work: Work) -> Result<()> {
+    let (mut best, mut level_turns) = (0.0, 0);
+    for _ in 0..MOST_WARM_UP_TURNS {
+        let per_s = contestant.turn(work, TURN).await?.per_s;
+        level_turns = if per_s > best * GAIN { 0 } else { level_turns + 1 };
+        best = per_s.max(best);
+        if level_turns == 2 {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The milestone's load and its main fault, for a shorter time.
+async fn during_the_fault(contestant: &mut Contestant) -> Result<Vec<f64>> {
+    contestant.use_the_real_payment().await?;
+    let mut variant = scenario::load("milestone", &[])?.variants.remove(0);
+    variant.expectations.clear();
+    variant.faults.retain(|fault| fault.name == "fault");
+    (variant.faults[0].window, variant.plan.load.seconds) = (FAULT, FAULT.until_s as u32);
+    let recording =
+        record(Venue::Borrowed(&contestant.stack.chain), &variant, Progress::Brief).await?;
+    ensure!(recording.doubts.is_empty(), "{:?}", recording.doubts);
+    ensure!(named(&recording, "browse.served.percent", FAULT) >= Some(99.0), "browsing failed");
+    let p99 = |name| named(&recording, name, FAULT).context(name);
+    ["browse.p99_ms", "hold.p99_ms", "confirm.circuit_open.p99_ms"].into_iter().map(p99).collect()
+}
+
+fn row(name: &str, decimals: usize, figures: impl Iterator<Item = f64>) {
+    match figures.collect::<Vec<_>>()[..] {
+        [ours, other] => {
+            println!("| {name} | {ours:.decimals$} | {other:.decimals$} | {:.2} |", ours / other)
+        }
+        [ours, ..] => println!("| {name} | {ours:.decimals$} | | |"),
+        [] => {}
+    }
+}

@@ -1,0 +1,54 @@
+//! Out of `PAYMENT_PENDING`, on payment's word.
+//!
+//! Each guard names the payment as well as the status. By status alone, a process that was paused with an
+//! old decline in hand would wake up and undo a newer payment.
+
+use cascade_resilience::Deadline;
+use cascade_service::database::DbError;
+
+use super::{Store, booking_from};
+use crate::model::{Booking, OpenPayment, Settlement};
+
+/// `PAYMENT_PENDING` to `CONFIRMED`.
+pub(super) const CONFIRM: &str = concat!(
+    "WITH paid AS (
+        UPDATE bookings SET status = 'CONFIRMED', due_at = NULL
+        FROM json_to_recordset($1) AS asked (id uuid, booking_id uuid)
+        WHERE bookings.id = asked.booking_id AND payment_id = asked.id AND status = 'PAYMENT_PENDING'
+        RETURNING bookings.*
+    ), sold AS (
+        UPDATE seat_claims SET sold = true WHERE booking_id = ANY (ARRAY(SELECT id FROM paid))
+    )
+    SELECT",
+    booking_columns!(),
+    "FROM paid"
+);
+
+/// `PAYMENT_PENDING` back to `HELD`. `$3` is whether the payment was declined.
+const RELEASE: &str = concat!(
+    "UPDATE bookings SET status = 'HELD', due_at = hold_expires_at,
+        payment_id = NULL, payment_method = NULL, pending_since = NULL, give_up_at = NULL,
+        declined_payments = CASE WHEN $3 THEN declined_payments || payment_id ELSE declined_payments END
+    WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING'
+    RETURNING",
+    booking_columns!()
+);
+
+impl Store {
+    /// Records how a payment ended. `None` if somebody else recorded it first.
+    ///
+    /// It takes no deadline. A known outcome is worth recording even if the buyer has gone.
+    pub(crate) async fn settle(
+        &self,
+        payment: OpenPayment,
+        how: Settlement,
+    ) -> Result<Option<Booking>, DbError> {
+        let (OpenPayment { id, booking_id }, was_declined) = (payment, how == Settlement::Declined);
+        let row = if how == Settlement::Succeeded {
+            self.confirm.run(Deadline::NEVER, booking_id, payment).await?
+        } else {
+            self.database.row(Deadline::NEVER, RELEASE, &[&booking_id, &id, &was_declined]).await?
+        };
+        Ok(row.as_ref().map(booking_from))
+    }
+}
