@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use cascade_lab::chain::{Effect, Link, Service};
 use cascade_lab::stack::{Blueprint, Foreign, Ground, Recipe, Stack};
+use cascade_service::database::DatabaseUrl;
 
 use crate::CASCADE;
 use crate::load::Load;
@@ -102,6 +103,9 @@ impl Contestant {
     /// Puts the real payment in the stub's place.
     pub async fn use_the_real_payment(&mut self) -> Result<()> {
         self.stub.take().context("it has been done")?.stop().await;
+        // Or autovacuum would clear up after the turns while latency is being measured.
+        let url = self.stack.chain.endpoints.database_urls.booking.parse::<DatabaseUrl>();
+        url.map_err(anyhow::Error::msg)?.connect().await?.batch_execute("VACUUM ANALYZE").await?;
         self.stack.chain.toxiproxy().reset().await
     }
 }

@@ -52,6 +52,9 @@ pub async fn run(other: Vec<OsString>) -> Result<()> {
 
     let mut latencies = Vec::new();
     for contestant in &mut contestants {
+        contestant.use_the_real_payment().await?;
+    }
+    for contestant in &contestants {
         latencies.push(during_the_fault(contestant).await?);
     }
     for (place, name) in ["seat map", "hold", "503 of an open breaker"].iter().enumerate() {
@@ -78,8 +81,7 @@ async fn warm_up(contestant: &Contestant, work: Work) -> Result<()> {
 }
 
 /// The milestone's load and its main fault, for a shorter time.
-async fn during_the_fault(contestant: &mut Contestant) -> Result<Vec<f64>> {
-    contestant.use_the_real_payment().await?;
+async fn during_the_fault(contestant: &Contestant) -> Result<Vec<f64>> {
     let mut variant = scenario::load("milestone", &[])?.variants.remove(0);
     variant.expectations.clear();
     variant.faults.retain(|fault| fault.name == "fault");

@@ -220,5 +220,9 @@ async fn operations(stack: &Stack) -> Result<()> {
     repeat("`DELETE /admin/cache`, 1 connection", load, "DELETE /admin/cache", "", 204).await?;
     let console =
         Load { url: endpoints.console_url.as_deref().unwrap_or_default(), token: None, ..load };
-    repeat("The console's state, with its charts", console, "GET /api/state", "", 200).await
+    time("The console's state, with its charts", console, async |connection, _| {
+        "x-cascade-console: 1\r\n".clone_into(&mut connection.headers);
+        connection.expect("GET /api/state", None, "", (200, "svg")).await.map(drop)
+    })
+    .await
 }

@@ -98,14 +98,17 @@ impl Outcome {
 
 impl VariantOutcome {
     fn of(variant: &Variant, recording: &Recording, needs_calm: bool) -> Self {
-        let mut doubts = recording.doubts.clone();
-        doubts.extend(needs_calm.then(|| requests::strain(recording, variant)).flatten());
         let mut checks: Vec<_> =
             variant.expectations.iter().map(|expected| Check::of(expected, recording)).collect();
         checks.push(Check::of_audit(variant, recording));
+        let (all_hold, mut doubts) =
+            (checks.iter().all(|check| check.holds), recording.doubts.clone());
+        if needs_calm && !all_hold {
+            doubts.extend(requests::strain(recording, variant));
+        }
         let verdict = if !doubts.is_empty() {
             Verdict::Inconclusive
-        } else if checks.iter().all(|check| check.holds) {
+        } else if all_hold {
             Verdict::Passed
         } else {
             Verdict::Failed

@@ -28,6 +28,10 @@ static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/k6");
 /// k6 sets up thousands of users before it starts, and waits for the last answers before it ends.
 const OVERHEAD: Duration = Duration::from_secs(120);
 
+/// k6 stalls while it collects garbage, and the stall would be measured as our latency. This makes it do so
+/// a third as often, for as long as that fits in the memory that the largest load needs anyway.
+const GARBAGE_COLLECTION: [(&str, &str); 2] = [("GOGC", "300"), ("GOMEMLIMIT", "6GiB")];
+
 /// k6, set up for one load on one chain.
 pub(super) struct K6<'a> {
     chain: &'a Chain,
@@ -116,6 +120,7 @@ impl<'a> K6<'a> {
         .envs([("BOOKING_URL", &endpoints.booking_url), ("ADMIN_TOKEN", &endpoints.admin_token)])
         .env("SALE_FILE", self.ground.state.path().join("sale.json"))
         .env("RECORD", "1")
+        .envs(GARBAGE_COLLECTION)
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .kill_on_drop(true)

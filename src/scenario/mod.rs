@@ -52,7 +52,7 @@ pub struct Scenario {
     pub order: u32,
     /// Whether it is in the core of the course.
     pub core: bool,
-    /// Whether a run is inconclusive if the machine is already struggling before the first fault.
+    /// Whether a run that fails is inconclusive, if the machine was already struggling before the first fault.
     pub needs_calm: bool,
     /// In Markdown. Only the built-in scenarios have one.
     pub lesson: Option<&'static str>,

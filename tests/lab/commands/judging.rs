@@ -121,9 +121,10 @@ fn each_flaw_fails_its_own_check_and_no_other() {
 }
 
 #[test]
-fn a_machine_that_struggles_before_the_fault_makes_the_heavy_scenario_inconclusive() {
+fn a_machine_that_struggles_before_the_fault_makes_a_failure_of_the_heavy_scenario_inconclusive() {
     for (took_ms, is_sound) in [(10.0, true), (200.0, false)] {
         let mut recording = flawless();
+        recording.audit = None;
         recording.requests.push(Request { at_s: 3.0, took_ms, ..request(Stream::Hold, 201, None) });
         let outcome = Outcome::of(&scenario::load("milestone-10x", &[]).unwrap(), &[recording]);
         assert_eq!(outcome.verdict != cascade_lab::measure::Verdict::Inconclusive, is_sound);

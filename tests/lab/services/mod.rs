@@ -1,6 +1,7 @@
 //! The three services, through their HTTP contract.
 
 mod bad_input;
+mod batches;
 mod breaker;
 mod bulkhead;
 mod buying;

@@ -94,3 +94,10 @@ async fn a_pooled_connection_that_closes_as_it_is_reused_costs_one_retry_and_no_
     assert_eq!(attempts.iter().map(|call| &call.idempotency_key).collect::<HashSet<_>>().len(), 1);
     assert_eq!(lab.charges(&booking).await.len(), 1);
 }
+
+#[tokio::test]
+async fn the_408_with_which_a_server_closes_a_silent_connection_is_retried_as_a_broken_one() {
+    let (lab, payment) = (Lab::start().await, Impostor::always(408, "", "").await);
+    confirm_through(&lab, &payment).await.expect_pending("payment_unavailable");
+    assert!(payment.requests(CHARGE).len() > 1);
+}

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use cascade_resilience::{Deadline, millis};
+use deadpool::managed::QueueMode;
 use deadpool_postgres::{Manager, Object, Pool};
 pub use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
@@ -52,17 +53,18 @@ impl Database {
     pub fn new(url: &DatabaseUrl, policy: PoolPolicy) -> Self {
         let mut config = url.config.clone();
         // Every statement is written for an index. Left to choose, the planner scans a table while
-        // it is tiny, and the cached plan goes on scanning as the table grows. For the
-        // same reason a join must be a lookup for each row, and one plan does for all values.
+        // it is tiny, and the cached plan goes on scanning as the table grows. One plan
+        // does for all values, so none is made anew for each.
         let options = format!(
-            "-c statement_timeout={} -c enable_seqscan=off -c enable_hashjoin=off \
-             -c enable_mergejoin=off -c plan_cache_mode=force_generic_plan -c jit=off {}",
+            "-c statement_timeout={} -c enable_seqscan=off -c plan_cache_mode=force_generic_plan -c jit=off {}",
             STATEMENT_TIMEOUT.as_millis(),
             config.get_options().unwrap_or_default()
         );
         config.options(options);
         let pool = Pool::builder(Manager::new(config, url.tls.clone()))
             .max_size(policy.size as usize)
+            // The connection that was used last has its statements planned, and its memory in the cache.
+            .queue_mode(QueueMode::Lifo)
             .build()
             .expect("only a pool with timeouts of its own can fail to build");
         Self { pool, timeout_ms: Arc::new(policy.timeout_ms.into()) }

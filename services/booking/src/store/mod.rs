@@ -5,7 +5,8 @@
 //! nothing. Time is always the database's `now()`, which every replica shares.
 //!
 //! The four statements of a sale are [`Batched`]: each serves all the requests in `asked` at once. Read one
-//! as if `asked` had a single row.
+//! as if `asked` had a single row. `= ANY (ARRAY(..))` and `LATERAL (.. LIMIT 1)` stand where a join would,
+//! because they leave the planner no way but the index.
 
 /// The columns that [`booking_from`] reads.
 macro_rules! booking_columns {

@@ -45,7 +45,8 @@ pub(super) const OPEN_PAYMENT: &str = "
         pending_since = coalesce(pending_since, now()), checks = 0,
         give_up_at = least(hold_expires_at, now() + make_interval(secs => give_up_s)),
         due_at = least(due_at, now() + make_interval(secs => least(give_up_s, check_s)))
-    FROM payable WHERE id = booking AND (key IS NULL OR booking IN (SELECT booking_id FROM keyed))
+    FROM payable WHERE id = ANY (ARRAY(SELECT booking FROM payable)) AND id = booking
+      AND (key IS NULL OR booking IN (SELECT booking_id FROM keyed))
     RETURNING id, payment_id, amount, currency";
 
 #[derive(Debug, Serialize)]

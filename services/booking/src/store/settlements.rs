@@ -11,11 +11,13 @@ use crate::model::{Booking, OpenPayment, Settlement};
 
 /// `PAYMENT_PENDING` to `CONFIRMED`.
 pub(super) const CONFIRM: &str = concat!(
-    "WITH paid AS (
+    "WITH asked AS (
+        SELECT * FROM json_to_recordset($1) AS (id uuid, booking_id uuid)
+    ), paid AS (
         UPDATE bookings SET status = 'CONFIRMED', due_at = NULL
-        FROM json_to_recordset($1) AS asked (id uuid, booking_id uuid)
-        WHERE bookings.id = asked.booking_id AND payment_id = asked.id AND status = 'PAYMENT_PENDING'
-        RETURNING bookings.*
+        WHERE id = ANY (ARRAY(SELECT booking_id FROM asked))
+          AND payment_id = ANY (ARRAY(SELECT id FROM asked)) AND status = 'PAYMENT_PENDING'
+        RETURNING *
     ), sold AS (
         UPDATE seat_claims SET sold = true WHERE booking_id = ANY (ARRAY(SELECT id FROM paid))
     )
