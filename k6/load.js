@@ -77,6 +77,7 @@ export const options = {
       .filter(([, rate]) => rate > 0)
       .map(([name, rate]) => stream(name, rate)),
   ),
+  noVUConnectionReuse: !load.reuseConnections,
   thresholds: { dropped_iterations: ["count==0"] },
   systemTags: ["scenario", "name", "status"],
 };

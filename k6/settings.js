@@ -50,6 +50,7 @@ export const load = {
   declinedEvery: number("LOAD_DECLINED_EVERY", 0),
   keylessEvery: number("LOAD_KEYLESS_EVERY", 0),
   users: number("LOAD_USERS", 0),
+  reuseConnections: __ENV.LOAD_REUSE_CONNECTIONS !== "false",
 };
 
 export const bookingUrl = required("BOOKING_URL").replace(/\/+$/, "");

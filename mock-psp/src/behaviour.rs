@@ -80,7 +80,7 @@ impl Policy for Behaviour {
             deadline: DeadlinePolicy { enabled: self.honour_deadline, limit_ms: 600_000 },
             slots: SlotsPolicy { limit: self.slots, queue: self.queue },
             shedding: None,
-            pool: PoolPolicy::default(),
+            pool: PoolPolicy { size: 4, ..Default::default() },
         }
     }
 

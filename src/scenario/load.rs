@@ -39,6 +39,8 @@ pub struct Load {
     pub keyless_every: u32,
     /// The most requests open at once in each stream. 0 is as many as can be needed.
     pub users: u32,
+    /// When off, each buyer has a connection of its own. When on, each of k6's spare users keeps an idle one.
+    pub reuse_connections: bool,
     /// A k6 script to run in place of `k6/load.js`.
     pub script: String,
 }
@@ -59,6 +61,7 @@ impl Default for Load {
             declined_every: 0,
             keyless_every: 0,
             users: 0,
+            reuse_connections: true,
             script: String::new(),
         }
     }

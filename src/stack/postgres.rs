@@ -21,11 +21,14 @@ use crate::tools::{Tool, database_user, locate};
 
 const SUPERUSER: &str = "postgres";
 
-const SETTINGS: [&str; 4] = [
+const SETTINGS: [&str; 6] = [
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
     // Room for the pools of several replicas.
-    "max_connections=300",
+    "max_connections=150",
+    // A quarter of the defaults. The lab's data is small, and the system's cache is behind these.
+    "shared_buffers=32MB",
+    "wal_buffers=1MB",
     // A refused duplicate would otherwise be logged with its key.
     "log_error_verbosity=terse",
 ];

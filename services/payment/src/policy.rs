@@ -43,7 +43,8 @@ impl policy::Policy for Policy {
             deadline: DeadlinePolicy { enabled: true, limit_ms: 10_000 },
             timeout,
             slots: SlotsPolicy { limit: 1_000, ..Default::default() },
-            pool: PoolPolicy::default(),
+            // Its statements take a fraction of a millisecond, and each connection costs PostgreSQL 2 MB.
+            pool: PoolPolicy { size: 6, ..Default::default() },
             mistakes: Mistakes::default(),
             obey_retry_after: true,
             // It reopens sooner than booking's breaker, so that booking's probes find it ready.

@@ -20,8 +20,8 @@ use uuid::Uuid;
 use super::{Database, DbError, Row};
 
 /// The longest wait for the batch before. When the database is slow, batches then overlap on other
-/// connections, as single statements would.
-const LINGER: Duration = Duration::from_millis(5);
+/// connections, as single statements would. Opening one takes about 10 ms, so a shorter wait would gain nothing.
+const LINGER: Duration = Duration::from_millis(25);
 
 type Answer = Result<Option<Row>, DbError>;
 
