@@ -3,10 +3,9 @@
 
 use std::sync::LazyLock;
 
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
-static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/grafana/dashboards");
+use crate::embedded::DASHBOARDS;
 
 /// The uid of the home dashboard.
 pub const HOME: &str = "cascade";
@@ -20,7 +19,7 @@ pub static PANELS: LazyLock<Vec<Panel>> = LazyLock::new(|| {
         slug: json.title.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
         queries: json.targets.into_iter().map(|target| target.expr).collect(),
     };
-    FILES.files().flat_map(read).map(panel).filter(|panel| !panel.queries.is_empty()).collect()
+    DASHBOARDS.files().flat_map(read).map(panel).filter(|panel| !panel.queries.is_empty()).collect()
 });
 
 /// One panel.

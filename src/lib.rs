@@ -4,6 +4,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `embedded` | the folders that are built in |
 //! | [`tools`] | finds or installs PostgreSQL, Toxiproxy, k6 and Prometheus |
 //! | [`dashboards`] | knows the queries of the Grafana panels |
 //! | [`chain`] | talks to a running chain |
@@ -24,6 +25,7 @@ pub mod charts;
 pub mod commands;
 pub mod console;
 pub mod dashboards;
+mod embedded;
 pub mod grade;
 pub mod measure;
 pub mod report;

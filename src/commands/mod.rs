@@ -2,6 +2,8 @@
 
 mod audit;
 mod before;
+mod doctor;
+mod export;
 mod grade;
 mod list;
 mod model;
@@ -15,7 +17,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::stop::unless_stopped;
 use crate::chain::{Chain, Service};
@@ -46,6 +48,11 @@ const EXAMPLES: &str = "Examples:
 
 Exit status: 0 passed, 1 failed, 2 wrong usage, 3 inconclusive.";
 
+const RUN_EXAMPLES: &str = "Examples:
+  cascade run retry-storm
+  cascade run my-outage.toml --set booking.bulkhead.limit=8
+  cascade run slow-psp --attach     on the stack that `cascade up` is running";
+
 #[derive(Subcommand)]
 enum Command {
     /// Show the collapse and the cure (the scenario `slow-psp`)
@@ -53,6 +60,7 @@ enum Command {
     /// List the course of scenarios
     List,
     /// Run a scenario
+    #[command(after_help = RUN_EXAMPLES)]
     Run {
         /// A name from `cascade list`, or the path of a TOML file
         #[arg(value_name = "NAME-OR-FILE")]
@@ -70,6 +78,16 @@ enum Command {
     Grade(grade::Args),
     /// Run one service, configured by its environment
     Serve { service: Service },
+    /// Say which tools were found, and where the lab keeps its files
+    Doctor,
+    /// Write out the scenarios, k6 scripts, dashboards and Prometheus rules, for editing
+    Export {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  source <(cascade completions bash)")]
+    Completions { shell: clap_complete::Shell },
     /// Serve the console. `cascade up` and Compose run this
     #[command(hide = true)]
     Console {
@@ -101,6 +119,9 @@ pub fn main() -> ExitCode {
         Command::Grade(args) => block_on(grade::run(args)),
         Command::Model(args) => passed(model::run(args)),
         Command::List => passed(list::run()),
+        Command::Doctor => passed(block_on(doctor::run())),
+        Command::Export { folder } => passed(export::run(&folder)),
+        Command::Completions { shell } => passed(print_completions(shell)),
         Command::Up(args) => passed(block_on(unless_stopped(up::run(args)))),
         Command::Console { listen, endpoints } => passed(
             Chain::from_file(&endpoints)
@@ -119,6 +140,14 @@ pub fn main() -> ExitCode {
             if error.is::<Mistakes>() { 2 } else { 1 }
         }
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // Written straight to a pipe that closes, it would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "cascade", &mut script);
+    anstream::print!("{}", String::from_utf8(script)?);
+    Ok(())
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {

@@ -6,13 +6,11 @@ use actix_web::http::StatusCode;
 use actix_web::web::{self, Data, Json, Path, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse};
 use cascade_service::http::Problem;
-use include_dir::{Dir, include_dir};
 use serde_json::json;
 
 use super::{Console, board, shop, switches};
 use crate::audit::{Scope, audit};
-
-static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
+use crate::embedded::CONSOLE_PAGE;
 
 pub(super) fn configure(routes: &mut ServiceConfig) {
     routes
@@ -36,7 +34,7 @@ async fn file(request: HttpRequest) -> Result<HttpResponse, Problem> {
         .unwrap_or("index.html");
     let kind = [(".html", "text/html"), (".css", "text/css"), (".js", "text/javascript")];
     let kind = kind.into_iter().find(|(ending, _)| name.ends_with(ending));
-    let (file, (_, kind)) = PAGE
+    let (file, (_, kind)) = CONSOLE_PAGE
         .get_file(name)
         .zip(kind)
         .ok_or_else(|| Problem::not_found("There is no such file."))?;

@@ -6,6 +6,7 @@ mod reading;
 mod requests;
 mod series;
 mod signals;
+mod strain;
 mod waterfall;
 
 pub use self::outcome::{Check, FaultSpan, Outcome, VariantOutcome, Verdict};

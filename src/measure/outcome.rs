@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bar, Reading, Series, requests, series, value, waterfall};
+use super::{Bar, Reading, Series, series, strain, value, waterfall};
 use crate::audit::{Findings, Invariant};
 use crate::run::Recording;
 use crate::scenario::{
@@ -78,7 +78,7 @@ impl Outcome {
     pub fn of(scenario: &Scenario, recordings: &[Recording]) -> Self {
         let pairs = scenario.variants.iter().zip(recordings);
         let variants: Vec<_> = pairs
-            .map(|(variant, recording)| VariantOutcome::of(variant, recording, scenario.needs_calm))
+            .map(|(variant, recording)| VariantOutcome::of(variant, recording, scenario.heavy))
             .collect();
         Self {
             scenario: scenario.name.clone(),
@@ -97,14 +97,14 @@ impl Outcome {
 }
 
 impl VariantOutcome {
-    fn of(variant: &Variant, recording: &Recording, needs_calm: bool) -> Self {
+    fn of(variant: &Variant, recording: &Recording, heavy: bool) -> Self {
         let mut checks: Vec<_> =
             variant.expectations.iter().map(|expected| Check::of(expected, recording)).collect();
         checks.push(Check::of_audit(variant, recording));
         let (all_hold, mut doubts) =
             (checks.iter().all(|check| check.holds), recording.doubts.clone());
-        if needs_calm && !all_hold {
-            doubts.extend(requests::strain(recording, variant));
+        if heavy && !all_hold {
+            doubts.extend(strain::doubt(recording, variant));
         }
         let verdict = if !doubts.is_empty() {
             Verdict::Inconclusive

@@ -2,14 +2,10 @@
 //! cannot escape into the calm that follows.
 
 use crate::run::{Recording, Request};
-use crate::scenario::{Outcome, RequestStat, Stream, Variant, Window};
+use crate::scenario::{Outcome, RequestStat, Stream, Window};
 
 /// The milestone's bound on browsing. A later answer is as good as none.
 const PROMPT_MS: f64 = 300.0;
-/// The milestone's bound on a 503, which costs one write as a hold does.
-const CALM_MS: f64 = 50.0;
-/// Connections are still being opened until then.
-const WARM_UP_S: f64 = 2.0;
 
 pub(super) fn value(
     recording: &Recording,
@@ -39,18 +35,6 @@ pub(super) fn value(
             nearest_rank(counted.map(|request| request.took_ms).collect(), percentile)
         }
     }
-}
-
-/// A doubt, if the machine could not carry the load even before the first fault.
-pub(super) fn strain(recording: &Recording, variant: &Variant) -> Option<String> {
-    let until_s = variant.faults.first().map_or(f64::INFINITY, |fault| fault.window.from_s);
-    let calm = Window { from_s: WARM_UP_S, until_s };
-    let p99 = value(recording, Some(Stream::Hold), Outcome::Any, RequestStat::Latency(99), calm)?;
-    (p99 > CALM_MS).then(|| {
-        format!(
-            "this machine is too small or too busy: before any fault, a hold's p99 was {p99:.0} ms"
-        )
-    })
 }
 
 fn has(request: &Request, outcome: Outcome) -> bool {

@@ -9,7 +9,6 @@ use anyhow::{Context, bail, ensure};
 use cascade_booking::model::Status;
 use cascade_service::policy::fields;
 use cascade_service::settings::variable_for;
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStderr, Command};
@@ -19,11 +18,10 @@ use uuid::Uuid;
 use super::clock::Clock;
 use super::{Recording, Request};
 use crate::chain::Chain;
+use crate::embedded::K6_SCRIPTS;
 use crate::scenario::{Load, Stream};
 use crate::stack::Ground;
 use crate::tools::{Tool, locate};
-
-static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/k6");
 
 /// k6 sets up thousands of users before it starts, and waits for the last answers before it ends.
 const OVERHEAD: Duration = Duration::from_secs(120);
@@ -81,7 +79,7 @@ struct ToldBooking {
 impl<'a> K6<'a> {
     pub(super) async fn new(chain: &'a Chain, load: &'a Load) -> anyhow::Result<Self> {
         let ground = Ground::throw_away()?;
-        SCRIPTS.extract(ground.state.path()).context("cannot write out the k6 scripts")?;
+        K6_SCRIPTS.extract(ground.state.path()).context("cannot write out the k6 scripts")?;
         Ok(Self { chain, load, program: locate(Tool::K6).await?, ground })
     }
 

@@ -28,7 +28,7 @@ struct File {
     #[serde(default)]
     core: bool,
     #[serde(default)]
-    needs_calm: bool,
+    heavy: bool,
     charts: Option<Vec<ChartName>>,
     #[serde(default)]
     profile: Profile,
@@ -123,14 +123,14 @@ impl File {
             proofreader,
         );
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let Self { title, summary, order, core, needs_calm, charts, .. } = self;
+        let Self { title, summary, order, core, heavy, charts, .. } = self;
         Scenario {
             name,
             title,
             summary,
             order,
             core,
-            needs_calm,
+            heavy,
             lesson: None,
             charts: charts.unwrap_or(USUAL_CHARTS.into()),
             at_once: 1,

@@ -18,7 +18,6 @@ use std::io::Read;
 use std::path::Path;
 
 use cascade_service::policy::did_you_mean;
-use include_dir::{Dir, include_dir};
 
 pub use self::changes::Override;
 pub use self::expectation::{Bound, Expectation, Figure};
@@ -34,9 +33,7 @@ use self::window::Timeline;
 pub use self::window::Window;
 use crate::chain::Link;
 use crate::dashboards::Panel;
-
-static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
-static LESSONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs/lessons");
+use crate::embedded::{LESSONS, SCENARIOS};
 
 /// A long scenario is a few kilobytes.
 const MOST_BYTES: u64 = 256 * 1024;
@@ -52,8 +49,8 @@ pub struct Scenario {
     pub order: u32,
     /// Whether it is in the core of the course.
     pub core: bool,
-    /// Whether a run that fails is inconclusive, if the machine was already struggling before the first fault.
-    pub needs_calm: bool,
+    /// Whether a run that fails is inconclusive, if the machine itself was struggling.
+    pub heavy: bool,
     /// In Markdown. Only the built-in scenarios have one.
     pub lesson: Option<&'static str>,
     /// The charts of its report.
@@ -113,21 +110,21 @@ impl Scenario {
 /// The scenarios in the binary, in the order of the course.
 pub fn built_in() -> Result<Vec<Scenario>, Mistakes> {
     let mut scenarios =
-        BUILT_IN.files().map(|file| parse_built_in(file, &[])).collect::<Result<Vec<_>, _>>()?;
+        SCENARIOS.files().map(|file| parse_built_in(file, &[])).collect::<Result<Vec<_>, _>>()?;
     scenarios.sort_by_key(|scenario| scenario.order);
     Ok(scenarios)
 }
 
 /// The built-in scenario with this name, or else the one in the file with this path.
 pub fn load(name_or_file: &str, overrides: &[Override]) -> Result<Scenario, Mistakes> {
-    if let Some(file) = BUILT_IN.get_file(format!("{name_or_file}.toml")) {
+    if let Some(file) = SCENARIOS.get_file(format!("{name_or_file}.toml")) {
         return parse_built_in(file, overrides);
     }
     let path = Path::new(name_or_file);
     if !path.exists() {
         let hint = did_you_mean(
             name_or_file,
-            BUILT_IN.files().filter_map(|file| file.path().file_stem()?.to_str()),
+            SCENARIOS.files().filter_map(|file| file.path().file_stem()?.to_str()),
         );
         return Err(Mistakes::of_file(
             path,

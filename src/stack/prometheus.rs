@@ -3,7 +3,6 @@
 use std::fs;
 
 use anyhow::Context;
-use include_dir::{Dir, include_dir};
 use nix::sys::signal::Signal;
 
 use super::ground::Ground;
@@ -11,9 +10,9 @@ use super::layout::Layout;
 use super::ports::address;
 use super::process::Process;
 use crate::chain::Chain;
+use crate::embedded::PROMETHEUS_RULES;
 use crate::tools::{Tool, locate};
 
-static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/prometheus/rules");
 const CONFIG: &str = include_str!("../../prometheus/prometheus.yml");
 /// One more job, for a user's own booking service that keeps its metrics where Spring Boot does.
 const ACTUATOR_JOB: &str = r#"  - job_name: booking-actuator
@@ -43,7 +42,7 @@ pub(super) async fn start(
     });
     let write = || {
         fs::create_dir_all(folder.join("rules"))?;
-        RULES.extract(folder.join("rules"))?;
+        PROMETHEUS_RULES.extract(folder.join("rules"))?;
         fs::write(folder.join("prometheus.yml"), &config)
     };
     write().context("cannot write Prometheus's files")?;

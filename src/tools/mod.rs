@@ -32,6 +32,17 @@ pub async fn locate(tool: Tool) -> anyhow::Result<PathBuf> {
     locate_with(tool, search::folders(tool), cache_dir, install).await
 }
 
+/// What [`locate`] would return without installing anything, or else why each copy was passed over.
+pub async fn find(tool: Tool) -> Result<PathBuf, Vec<String>> {
+    let on_the_machine = search::first_working(tool, search::folders(tool)).await;
+    match cache_dir() {
+        Ok(cache) if on_the_machine.is_err() => {
+            Slot::new(&cache, tool).finished().await.map_or(on_the_machine, Ok)
+        }
+        _ => on_the_machine,
+    }
+}
+
 /// [`locate`], with the machine and the network as arguments.
 async fn locate_with<F: Future<Output = anyhow::Result<()>>>(
     tool: Tool,

@@ -79,7 +79,7 @@ impl Slot {
     }
 
     /// The executable, if its install ran to the end and it still works.
-    async fn finished(&self) -> Option<PathBuf> {
+    pub(super) async fn finished(&self) -> Option<PathBuf> {
         let installed_at = fs::read(self.prefix.join(MARKER)).ok()?;
         if installed_at != self.prefix.canonicalize().ok()?.as_os_str().as_bytes() {
             return None;

@@ -3,7 +3,7 @@
 
 use cascade_lab::audit::Findings;
 use cascade_lab::chain::Service;
-use cascade_lab::measure::Outcome;
+use cascade_lab::measure::{Outcome, Verdict};
 use cascade_lab::run::{Recording, Request, Sample};
 use cascade_lab::scenario::{self, SIGNALS, Stream};
 use cascade_service::http::call_log::Call;
@@ -121,12 +121,16 @@ fn each_flaw_fails_its_own_check_and_no_other() {
 }
 
 #[test]
-fn a_machine_that_struggles_before_the_fault_makes_a_failure_of_the_heavy_scenario_inconclusive() {
-    for (took_ms, is_sound) in [(10.0, true), (200.0, false)] {
-        let mut recording = flawless();
-        recording.audit = None;
-        recording.requests.push(Request { at_s: 3.0, took_ms, ..request(Stream::Hold, 201, None) });
+fn the_heavy_scenario_blames_the_machine_only_if_seat_maps_were_slow_with_no_queue() {
+    for (took_ms, has_a_queue, verdict) in [
+        (2.0, false, Verdict::Failed),
+        (400.0, true, Verdict::Failed),
+        (400.0, false, Verdict::Inconclusive),
+    ] {
+        let mut recording = Recording { audit: None, ..flawless() };
+        recording.requests[0].took_ms = took_ms;
+        set(&mut recording, "queue", |_| has_a_queue);
         let outcome = Outcome::of(&scenario::load("milestone-10x", &[]).unwrap(), &[recording]);
-        assert_eq!(outcome.verdict != cascade_lab::measure::Verdict::Inconclusive, is_sound);
+        assert_eq!(outcome.verdict, verdict);
     }
 }

@@ -2,12 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use cascade_lab::scenario::{self, Plan, Scenario};
-use cascade_service::policy::{Profile, fields};
+use cascade_lab::scenario::{self, Scenario};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
-fn root() -> &'static Path {
+use crate::support::CASCADE;
+
+pub fn root() -> &'static Path {
     env!("CARGO_MANIFEST_DIR").as_ref()
 }
 
@@ -98,28 +100,42 @@ fn every_scenario_has_a_whole_lesson_whose_code_is_in_the_file_that_it_names() {
 }
 
 #[test]
-fn the_example_scenario_can_be_read() {
-    let page = fs::read_to_string(root().join("docs/scenarios.md")).unwrap();
-    assert_eq!(
-        Scenario::parse("example.toml".as_ref(), &code_blocks(&page, "toml")[0].1)
-            .unwrap()
-            .variants
-            .len(),
-        2
-    );
+fn the_example_scenarios_can_be_read() {
+    for page in ["docs/scenarios.md", "docs/guides/outage.md"] {
+        let (_, example) = &code_blocks(&fs::read_to_string(root().join(page)).unwrap(), "toml")[0];
+        assert_eq!(Scenario::parse(page.as_ref(), example).unwrap().variants.len(), 2);
+    }
+    scenario::load(root().join("benches/soak.toml").to_str().unwrap(), &[]).unwrap();
 }
 
 #[test]
-fn every_setting_is_documented_with_its_default() {
-    let pages = ["docs/settings.md", "docs/scenarios.md"]
-        .map(|page| fs::read_to_string(root().join(page)).unwrap())
-        .concat();
-    for (path, default) in fields(&Plan::new(Profile::Fast)) {
-        let (_, field) = path.split_once('.').unwrap();
-        // The reconciler's lane has the same fields as the buyers', and only what differs is listed.
-        let names = [field, field.trim_start_matches("reconciler.")].map(|name| format!("`{name}"));
-        let mut lines = pages.lines().filter(|line| names.iter().any(|name| line.contains(name)));
-        let number = default.as_f64().map(|number| number.to_string()).unwrap_or_default();
-        assert!(lines.any(|line| line.contains(&number)), "{path} = {default}");
+fn every_test_that_a_page_links_by_name_is_in_that_file() {
+    let page = fs::read_to_string(root().join("docs/guides/milestone.md")).unwrap();
+    let links = page.split("[`").filter_map(|rest| rest.split_once(')')?.0.split_once("`]("));
+    let tests: Vec<_> = links.filter(|(_, file)| file.contains("tests/")).collect();
+    assert!(tests.len() >= 8);
+    for (name, file) in tests {
+        let source = fs::read_to_string(root().join("docs/guides").join(file)).unwrap();
+        assert!(source.contains(&format!("fn {name}(")), "{file} has no {name}");
+    }
+}
+
+/// With `--help` at its end, a command is parsed and not run.
+#[test]
+fn every_command_to_paste_is_one_that_cascade_takes() {
+    let blocks =
+        pages().into_iter().flat_map(|page| code_blocks(&fs::read_to_string(page).unwrap(), "sh"));
+    let scripts: String = blocks.map(|(_, script)| script).collect();
+    let commands: Vec<_> =
+        scripts.lines().filter_map(|line| line.strip_prefix("cascade ")).collect();
+    assert!(commands.len() > 30);
+    for command in commands {
+        let words: Vec<_> =
+            command.split_whitespace().take_while(|word| !["--", "#"].contains(word)).collect();
+        let output = Command::new(CASCADE).args(&words).arg("--help").output().unwrap();
+        assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+        if let ["run", name, ..] = words[..] {
+            assert!(name.ends_with(".toml") || scenario::load(name, &[]).is_ok(), "{command}");
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Logs, tokens and the OpenAPI documents.
 
-use cascade_lab::chain::Service;
+use cascade_lab::chain::{Effect, Link, Service};
 use reqwest::Method;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -83,4 +83,20 @@ async fn metric_labels_do_not_grow_with_what_clients_send() {
         counts.push(series().await);
     }
     assert_eq!(counts[1], counts[2]);
+}
+
+#[tokio::test]
+async fn a_fallback_is_logged_and_counted_with_its_reason() {
+    let lab = Lab::start().await;
+    lab.chain().toxiproxy().start(Link::Payment, Effect::Refused).await.unwrap();
+    lab.buy().await.expect_pending("payment_unavailable");
+    assert_eq!(
+        lab.metric(Service::Booking, "fallbacks_total", &[("reason", "payment_unavailable")]).await,
+        1.0
+    );
+    let log = lab.process(Service::Booking).log();
+    assert!(
+        log.lines().any(|line| line.contains("fallback") && line.contains("payment_unavailable")),
+        "{log}"
+    );
 }

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use cascade_lab::chain::Service;
 use serde_json::json;
+use tokio::net::{TcpSocket, TcpStream};
+use tokio::time::timeout;
 
 use crate::support::{Buyer, Impostor, Lab, Reply, new_key};
 
@@ -100,4 +102,24 @@ async fn the_408_with_which_a_server_closes_a_silent_connection_is_retried_as_a_
     let (lab, payment) = (Lab::start().await, Impostor::always(408, "", "").await);
     confirm_through(&lab, &payment).await.expect_pending("payment_unavailable");
     assert!(payment.requests(CHARGE).len() > 1);
+}
+
+#[tokio::test]
+async fn a_host_that_never_accepts_is_given_up_on_with_nothing_sent() {
+    let (lab, socket) = (Lab::start().await, TcpSocket::new_v4().unwrap());
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let deaf = socket.listen(1).unwrap();
+    // Once its backlog is full, it ignores new connections.
+    let (address, mut backlog) = (deaf.local_addr().unwrap(), Vec::new());
+    while let Ok(connection) =
+        timeout(Duration::from_millis(500), TcpStream::connect(address)).await
+    {
+        backlog.push(connection.unwrap());
+    }
+    let payment_url = format!("http://{address}");
+    let (booking, url) = lab
+        .replica(Service::Booking, &[("PAYMENT_BASE_URL", &payment_url), ("PROFILE", "card")])
+        .await;
+    Buyer::new(&url, &lab.event).buy().await.expect_pending("payment_unavailable");
+    assert!(booking.log().contains("the dependency cannot be reached"));
 }

@@ -1,0 +1,45 @@
+//! `cascade doctor`: what the lab has found on this machine, and where it keeps its files.
+
+use anstream::println;
+
+use super::up::running_chain;
+use crate::chain::Service;
+use crate::stack::default_state_dir;
+use crate::tools::{Tool, cache_dir, find};
+
+const WHEN_MISSING: &str = if cfg!(feature = "installer") {
+    "it is installed when first needed"
+} else {
+    "this build cannot install it"
+};
+
+pub async fn run() -> anyhow::Result<()> {
+    let (system, processor) = (std::env::consts::OS, std::env::consts::ARCH);
+    let cores = std::thread::available_parallelism()?;
+    println!(
+        "cascade {} on {system} {processor}, with {cores} cores\n\nTools",
+        env!("CARGO_PKG_VERSION")
+    );
+    for tool in [Tool::Postgres { major: None }, Tool::Toxiproxy, Tool::K6, Tool::Prometheus] {
+        let name = tool.to_string();
+        match find(tool).await {
+            Ok(path) => println!("  {name:<11} {}", path.display()),
+            Err(passed_over) => {
+                println!("  {name:<11} not found; {WHEN_MISSING}");
+                passed_over.iter().for_each(|reason| println!("{:14}passed over {reason}", ""));
+            }
+        }
+    }
+
+    let is_up = async || Some(running_chain(None).ok()?.is_alive(Service::Payment).await);
+    let in_use = if is_up().await == Some(true) { ", which is running" } else { "" };
+    println!("\nFiles");
+    println!("  cache       {} (tools)", cache_dir()?.display());
+    println!("  state       {} (the data of `cascade up`{in_use})", default_state_dir()?.display());
+    println!(
+        "  temporary   {} (each run's data, deleted when it ends)",
+        std::env::temp_dir().display()
+    );
+    println!("  reports     {}", std::path::absolute("reports")?.display());
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! `cascade export`: writes out the files that are built in, for editing.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+
+use crate::embedded::{DASHBOARDS, K6_SCRIPTS, PROMETHEUS_RULES, SCENARIOS};
+
+pub fn run(folder: &Path) -> anyhow::Result<()> {
+    let parts = [
+        ("scenarios", &SCENARIOS),
+        ("k6", &K6_SCRIPTS),
+        ("grafana/dashboards", &DASHBOARDS),
+        ("prometheus/rules", &PROMETHEUS_RULES),
+    ];
+    // All are looked at before any is written, so a refusal leaves nothing half done.
+    for (name, files) in parts {
+        for file in files.files() {
+            let path = folder.join(name).join(file.path());
+            if fs::read(&path).is_ok_and(|theirs| theirs != file.contents()) {
+                bail!("{} is there already, and differs. Export to another folder", path.display());
+            }
+        }
+    }
+    for (name, files) in parts {
+        let path = folder.join(name);
+        let written = fs::create_dir_all(&path).and_then(|()| files.extract(&path));
+        written.with_context(|| format!("cannot write to {}", path.display()))?;
+        anstream::println!("{}", path.display());
+    }
+    Ok(())
+}
