@@ -8,6 +8,7 @@ mod file;
 mod liveness;
 mod load;
 mod measure;
+mod measure_names;
 mod mistakes;
 mod plan;
 mod signals;

@@ -5,6 +5,13 @@
 use std::time::Duration;
 
 /// One attempt that brought no answer.
+///
+/// ```
+/// use cascade_resilience::Failure;
+///
+/// assert!(Failure::TimedOut.was_sent() && Failure::TimedOut.is_worth_retrying());
+/// assert!(!Failure::BulkheadFull.was_sent() && !Failure::BulkheadFull.is_worth_retrying());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     /// Not sent: our breaker is open for this much longer.

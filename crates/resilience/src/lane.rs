@@ -30,6 +30,18 @@ pub struct LanePolicy {
 
 /// The protections on one kind of traffic to one dependency. Share it among all threads: a lane per
 /// thread would multiply the bulkhead, and split the breaker's evidence.
+///
+/// ```
+/// use cascade_resilience::{Deadline, Failure, Lane, LanePolicy, millis};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let lane = Lane::new("psp", LanePolicy::default());
+/// let never_answers = |_time_given| std::future::pending::<Result<(), Failure>>();
+/// let outcome = lane.call(Deadline::after(millis(300)), never_answers).await;
+/// assert!(outcome.is_err());
+/// assert_eq!(lane.bulkhead().in_flight(), 0);
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Lane {
     name: &'static str,

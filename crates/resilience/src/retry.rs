@@ -81,7 +81,22 @@ pub struct RetryStats {
     pub calls: Tally,
 }
 
-/// Repeats failed calls to one dependency. The crate's front page has an example.
+/// Repeats failed calls to one dependency.
+///
+/// ```
+/// use cascade_resilience::{Deadline, Failure, Read, Retrier};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let retrier = Retrier::new("psp", Default::default(), Default::default());
+/// let attempts = std::cell::Cell::new(0);
+/// let flaky = async |_| match attempts.replace(attempts.get() + 1) {
+///     0 => Err(Failure::ConnectionLost),
+///     _ => Ok("paid"),
+/// };
+/// assert_eq!(retrier.run(&Read("/charges/42"), Deadline::NEVER, &flaky).await, Ok("paid"));
+/// assert_eq!(attempts.get(), 2);
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Retrier {
     name: &'static str,

@@ -12,6 +12,14 @@ use serde::{Deserialize, Serialize};
 use crate::millis;
 
 /// How long a request may wait for one of the [`Slots`](crate::Slots).
+///
+/// ```
+/// use cascade_resilience::SheddingPolicy;
+///
+/// let policy = SheddingPolicy::default();
+/// let (read, write) = (policy.longest_wait(true), policy.longest_wait(false));
+/// assert!(read < write);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SheddingPolicy {

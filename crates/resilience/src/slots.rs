@@ -33,6 +33,18 @@ impl Default for SlotsPolicy {
 pub struct QueueFull;
 
 /// A limit on requests in progress, with a first-in, first-out queue before it.
+///
+/// ```
+/// use cascade_resilience::{Slots, SlotsPolicy};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let slots = Slots::new(SlotsPolicy { limit: 1, queue: 0 });
+/// let slot = slots.enter().await.unwrap();
+/// assert!(slots.enter().await.is_err());
+/// drop(slot);
+/// assert!(slots.enter().await.is_ok());
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Slots {
     pool: Mutex<(SlotsPolicy, Arc<Semaphore>)>,

@@ -5,6 +5,12 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 
 /// Counters by label. Labels are literals, so there can only be a few.
+///
+/// ```
+/// let tally = cascade_resilience::Tally::of(&["hit", "miss"]);
+/// tally.add("hit");
+/// assert_eq!(tally.counts(), [("hit", 1), ("miss", 0)].into());
+/// ```
 #[derive(Debug, Default)]
 pub struct Tally(Mutex<BTreeMap<&'static str, u64>>);
 

@@ -9,6 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::{Deadline, millis};
 
 /// How long one attempt may take.
+///
+/// ```
+/// use cascade_resilience::{Deadline, TimeoutPolicy, millis};
+///
+/// let policy = TimeoutPolicy::default();
+/// assert!(!policy.for_attempt(Deadline::NEVER).has_room_for(millis(800)));
+/// assert!(!policy.for_attempt(Deadline::after(millis(300))).has_room_for(millis(300)));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TimeoutPolicy {
