@@ -54,11 +54,12 @@ impl Chain {
     /// A client for the chain that a `stack.json` describes.
     pub fn from_file(path: &Path) -> anyhow::Result<Self> {
         let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
-        Self::new(
-            read().with_context(|| {
-                format!("cannot read {}; is `cascade up` running?", path.display())
-            })?,
-        )
+        Self::new(read().with_context(|| {
+            format!(
+                "cannot read {}; is `cascade up` running? If it was given a --state-dir, give the same",
+                path.display()
+            )
+        })?)
     }
 
     /// A request to a service, with no token. It bypasses Toxiproxy.

@@ -82,6 +82,7 @@ enum Command {
     Doctor,
     /// Write out the scenarios, k6 scripts, dashboards and Prometheus rules, for editing
     Export {
+        /// Where to write them. A file that has been edited there is never overwritten
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },

@@ -1,5 +1,7 @@
 //! What `cascade up` prints: the addresses, and commands that work as pasted. It prints no secret.
 
+use std::path::Path;
+
 use reqwest::Method;
 use serde::Deserialize;
 use uuid::Uuid;
@@ -59,12 +61,20 @@ fn own_booking(stack: &Stack, folder: &StateDir) -> anyhow::Result<String> {
 {shown}
 They are all in {file}. Point your IDE at that file, or load it in a shell:
 
-  set -a; . '{quoted}'; set +a
+  set -a; . {quoted}; set +a
 
-Then `cascade run slow-psp --attach` plays a fault on it, and `cascade grade --attach` grades it.",
+Then play a fault on it, or grade it:
+
+  cascade run slow-psp --attach --state-dir {state}
+  cascade grade --attach --state-dir {state}",
         file = file.display(),
-        quoted = file.display().to_string().replace('\'', r"'\''"),
+        quoted = for_a_shell(&file),
+        state = for_a_shell(folder.path()),
     ))
+}
+
+fn for_a_shell(path: &Path) -> String {
+    format!("'{}'", path.display().to_string().replace('\'', r"'\''"))
 }
 
 fn purchase(booking: &str, (event, seat): (Uuid, u32)) -> String {

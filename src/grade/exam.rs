@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use super::journal::Journal;
+use super::journal::{HEALED, Journal};
 use super::marks::{Flunk, flunk};
 use super::trials::lapse::Lapses;
 use super::trials::outage::Outage;
@@ -113,7 +113,7 @@ impl<'a> Exam<'a> {
     }
 
     pub(super) async fn heal(&self) -> anyhow::Result<()> {
-        self.journal.note(None, "the link to payment is healed".to_owned());
+        self.journal.note(None, HEALED.to_owned());
         self.chain.toxiproxy().end(Link::Payment).await
     }
 

@@ -10,6 +10,7 @@ use crate::chain::Chain;
 
 /// A story is cut to this many lines, in its middle.
 const MOST_LINES: usize = 24;
+pub(super) const HEALED: &str = "the link to payment is healed";
 
 #[derive(Default)]
 pub(super) struct Journal(RefCell<Vec<Entry>>);
@@ -53,6 +54,12 @@ impl Journal {
         let moments =
             || story.iter().filter(|entry| entry.booking == booking).map(|entry| entry.at_ms);
         let span = moments().min().unwrap_or_default()..=moments().max().unwrap_or_default();
+        // A fault that was on already heads the story.
+        let earlier =
+            story.iter().filter(|entry| entry.booking.is_none() && entry.at_ms < *span.start());
+        let fault =
+            earlier.max_by_key(|entry| entry.at_ms).filter(|entry| entry.text != HEALED).cloned();
+        story.splice(..0, fault.map(|entry| Entry { at_ms: *span.start(), ..entry }));
         story.retain(|entry| {
             entry.booking.is_none_or(|its| its == id) && span.contains(&entry.at_ms)
         });
@@ -82,8 +89,8 @@ fn describe(call: &Call) -> String {
         _ => "charge, with no key,",
     };
     let time = call.deadline_ms.map(|ms| format!(", given {ms} ms")).unwrap_or_default();
-    let answer = call.status.map_or("no answer yet".to_owned(), |status| status.to_string());
-    format!("  booking -> payment: {what} {payment}{time} -> {answer}")
+    let answer = call.status.map_or("nothing so far".to_owned(), |status| status.to_string());
+    format!("  payment is asked to {what} {payment}{time}, and sends {answer}")
 }
 
 fn short(id: Uuid) -> String {

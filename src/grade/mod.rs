@@ -38,6 +38,7 @@ pub async fn grade(
     let words = recipe.iter().flat_map(|recipe| &recipe.command);
     let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
     let exam = Exam::new(chain, recipe, &syllabus.outage);
+    chain.toxiproxy().reset().await?;
     exam.start_the_service().await?;
 
     let mut marks = Vec::new();
@@ -45,7 +46,7 @@ pub async fn grade(
         let mut calm = Plan::new(Profile::Fast);
         calm.psp.latency_ms = 0;
         calm.apply(chain).await?;
-        chain.toxiproxy().reset().await?;
+        exam.heal().await?;
 
         let started = Instant::now();
         let result = tokio::select! {

@@ -48,7 +48,7 @@ fn header(outcome: &Outcome) -> Markup {
             p.above {
                 "Cascade Lab, " code { (outcome.scenario) } " "
                 (frame::badge(outcome.verdict))
-                " " (wording::verdict(outcome.verdict))
+                " " (wording::verdict(outcome))
             }
             h1 { (outcome.title) }
             p { (outcome.summary) }

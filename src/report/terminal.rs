@@ -19,7 +19,7 @@ pub fn tables(outcome: &Outcome) -> String {
     }
     let rows = wording::side_by_side(outcome);
     parts.push(table(rows[0].iter().map(String::as_str).collect(), rows[1..].iter().cloned()));
-    parts.push(format!("{}: {}.", outcome.verdict, wording::verdict(outcome.verdict)));
+    parts.push(format!("{}: {}.", outcome.verdict, wording::verdict(outcome)));
     parts.push(outcome.variants.iter().map(wording::audit).collect::<Vec<_>>().join("\n"));
     format!("\n{}", parts.join("\n\n"))
 }

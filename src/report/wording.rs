@@ -48,7 +48,9 @@ pub(super) fn side_by_side(outcome: &Outcome) -> Vec<Vec<String>> {
     if has_many_variants(outcome) {
         return lines;
     }
+    // A figure that no variant has is left out.
     (0..lines[0].len())
+        .filter(|&place| lines[1..].iter().any(|line| line[place] != "-"))
         .map(|place| lines.iter().map(|line| line[place].clone()).collect())
         .collect()
 }
@@ -60,8 +62,10 @@ pub(super) fn audit(variant: &VariantOutcome) -> String {
     format!("Audit of {}: {summary}.{}", variant.name, examples.collect::<String>())
 }
 
-pub(super) fn verdict(verdict: Verdict) -> &'static str {
-    match verdict {
+pub(super) fn verdict(outcome: &Outcome) -> &'static str {
+    let is_audit_alone = outcome.variants.iter().all(|variant| variant.checks.len() == 1);
+    match outcome.verdict {
+        Verdict::Passed if is_audit_alone => "the audit is clean, and nothing else was judged",
         Verdict::Passed => "every variant did what the scenario expects",
         Verdict::Failed => "a variant did not do what the scenario expects",
         Verdict::Inconclusive => "the run itself was unsound, so its figures prove nothing",

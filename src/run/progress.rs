@@ -35,7 +35,8 @@ impl Progress {
                 variant.name, variant.plan.load.seconds
             );
         }
-        eprintln!("\n{BOLD}{}{BOLD:#}: {}", variant.name, variant.summary);
+        let colon = if variant.summary.is_empty() { "" } else { ": " };
+        eprintln!("\n{BOLD}{}{BOLD:#}{colon}{}", variant.name, variant.summary);
         for fault in &variant.faults {
             eprintln!(
                 "From {} s to {} s, {}.",
@@ -94,8 +95,10 @@ fn line(variant: &Variant, recording: &Recording, now_s: f64) -> String {
     let (busy, limit) = (latest("busy_slots"), f64::from(variant.plan.booking.slots.limit));
     let bar = "#".repeat(((busy / limit * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH));
     let alarm = if busy >= limit { AnsiColor::Red.on_default() } else { Style::new() };
+    let has_a_breaker = variant.plan.booking.breaker.enabled
+        && recording.signal(Service::Booking, "breaker").next().is_some();
     let breaker = match latest("breaker") as u8 {
-        0 if !variant.plan.booking.breaker.enabled => "(none)",
+        _ if !has_a_breaker => "(none)",
         0 => "closed",
         1 => "OPEN",
         _ => "half-open",

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use cascade_service::policy::did_you_mean;
+use cascade_service::policy::{Policy, Profile, did_you_mean};
 use serde_json::Value;
 
 use super::{Figure, Mistakes, Protection, Scenario, Variant};
@@ -58,8 +58,10 @@ impl Scenario {
     pub fn pick(&mut self, names: &[String]) -> Result<(), Mistakes> {
         let known = || self.variants.iter().map(|variant| variant.name.as_str());
         if let Some(unknown) = names.iter().find(|name| known().all(|known| known != *name)) {
-            let (all, hint) =
-                (known().collect::<Vec<_>>().join(", "), did_you_mean(unknown, known()));
+            let (all, hint) = (
+                known().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", "),
+                did_you_mean(unknown, known()),
+            );
             return Err(Mistakes::of_file(
                 self.name.as_ref(),
                 format!("has no variant `{unknown}`, only {all}{hint}"),
@@ -73,9 +75,11 @@ impl Scenario {
     /// load, faults and payment, so that only their changes differ. Only a clean audit is expected.
     pub fn for_own_booking(&mut self, name: &str) {
         self.variants.truncate(1);
+        self.summary = "Your booking service, under the load and faults of this scenario. Only the audit is judged.".to_owned();
         for variant in &mut self.variants {
             (variant.name, variant.summary) = (name.to_owned(), "Your booking service.".to_owned());
             variant.expectations.clear();
+            variant.plan.booking = Policy::for_profile(Profile::Fast);
         }
     }
 

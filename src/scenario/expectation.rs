@@ -9,13 +9,14 @@ use super::window::{During, Timeline};
 use super::{Measure, Window};
 
 /// The side-by-side table of a scenario that names no figures of its own: the harm, then the price.
-const USUAL_FIGURES: [(&str, &str, &str); 9] = [
+const USUAL_FIGURES: [(&str, &str, &str); 10] = [
     ("Seat maps served within 300 ms, during the fault", "browse.prompt.percent", "fault"),
     ("Seat map p99, during the fault", "browse.p99_ms", "fault"),
     ("Most busy slots", "booking.busy_slots.max", "all"),
     ("Seats sold while the fault lasted", "confirm.served.finished", "fault"),
     ("Confirms turned away with a 503", "confirm.503.count", "all"),
     ("Seats sold in the whole run", "confirm.served.count", "all"),
+    ("Seat maps refused, during the fault", "browse.503.percent", "fault"),
     ("Hold p99, during the fault", "hold.p99_ms", "fault"),
     ("Longest confirm", "confirm.max_ms", "all"),
     ("Requests that got no answer in time", "requests.no_answer.count", "all"),

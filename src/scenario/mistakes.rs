@@ -61,7 +61,10 @@ impl<'a> Proofreader<'a> {
     /// Notes an error of syntax or of type. serde lists the keys that it expected, and the nearest
     /// of them is most likely the one that was meant.
     pub(super) fn note_unreadable(&mut self, error: &toml::de::Error) {
-        let mut problem = error.message().replace("expected f64", "expected a number");
+        let mut problem = error
+            .message()
+            .replace("expected f64", "expected a number")
+            .replace("expected u32", "expected a whole number");
         if problem.starts_with("unknown ") {
             let mut quoted = error.message().split('`').skip(1).step_by(2);
             problem += &did_you_mean(quoted.next().unwrap_or_default(), quoted);

@@ -95,7 +95,7 @@ fn opening(outage: &Outage) -> Result<Opening<'_>> {
         let (count, all) = (calling.len(), outage.confirms().count());
         let seen =
             format!("calls never stopped: {count} of the outage's {all} confirms reached payment");
-        return flunk(calling.last().and_then(|confirm| confirm.booking), seen);
+        return flunk(calling.get(count / 2).and_then(|confirm| confirm.booking), seen);
     };
     let earlier = attempts.map(|(at_s, _)| *at_s).filter(|at_s| *at_s < seen_open_s);
     let is_later = |confirm: &&Request| confirm.at_s >= seen_open_s;

@@ -30,7 +30,7 @@ pub(in crate::grade) async fn seat_kept(exam: &Exam<'_>) -> Result<String> {
     Ok(seen)
 }
 
-/// One buyer comes back under the same key, and one under a new key.
+/// One buyer comes back under a new key, and one under the same key.
 pub(in crate::grade) async fn charged_once(exam: &Exam<'_>) -> Result<String> {
     exam.recover().await?;
     let bookings = [exam.hold().await?, exam.hold().await?];
@@ -38,7 +38,7 @@ pub(in crate::grade) async fn charged_once(exam: &Exam<'_>) -> Result<String> {
     exam.fault(Effect::LostReplies).await?;
     join_all(first.iter().map(|confirm| confirm.send())).await;
     exam.heal().await?;
-    for (booking, again) in bookings.iter().zip([first[0].clone(), exam.confirm(bookings[1].id)]) {
+    for (booking, again) in bookings.iter().zip([exam.confirm(bookings[0].id), first[1].clone()]) {
         let reply = again.insist().await;
         exam.expect_one_charge(booking).await?;
         if !reply.is(200, "CONFIRMED") {

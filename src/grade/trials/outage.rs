@@ -9,7 +9,7 @@ use futures_util::future::try_join_all;
 use super::slow_reply::LONGEST_CONFIRM;
 use crate::chain::Service;
 use crate::grade::exam::{Exam, Setback};
-use crate::grade::journal::now_ms;
+use crate::grade::journal::{HEALED, now_ms};
 use crate::grade::marks::{flunk, judge};
 use crate::measure::Outcome;
 use crate::run::{self, Progress, Recording, Request, Venue};
@@ -57,6 +57,7 @@ impl Outage {
 
         exam.told.borrow_mut().extend(&recording.told);
         exam.journal.note_at(since_1970(fault.window.from_s), None, fault.what.to_string());
+        exam.journal.note_at(since_1970(fault.window.until_s), None, HEALED.to_owned());
         for request in recording.requests.iter().filter(|request| request.stream == Stream::Confirm)
         {
             let Request { status, code, took_ms, .. } = request;

@@ -54,7 +54,7 @@ pub(in crate::grade) async fn bulkhead(exam: &Exam<'_>) -> Result<String> {
     let seen = format!("{count} calls waited at once; seat maps that were late or refused: {late}");
     judge(
         count <= MOST_WAITING || late == 0,
-        waiting.iter().max().map(|(.., booking)| *booking),
+        waiting.iter().min().map(|(.., booking)| *booking),
         seen,
     )
 }

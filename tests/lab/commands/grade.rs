@@ -36,7 +36,7 @@ fn a_failure_is_explained_in_the_terminal_in_junit_and_on_the_page() {
             "tried 2 or 3 times",
             "1 attempt",
             "lessons/retry-storm.md",
-            "payment: charge, with a key",
+            "payment is asked to charge, with a key",
         ] {
             assert!(output.contains(part), "{part} is not in {output}");
         }
