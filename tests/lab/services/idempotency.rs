@@ -162,3 +162,23 @@ async fn the_same_key_gets_a_final_answer_after_any_service_is_killed_in_mid_con
         assert_eq!(lab.charges(&booking).await.len(), 1, "after {victim} was killed");
     }
 }
+
+#[tokio::test]
+async fn a_confirm_that_another_has_overtaken_says_paid_only_if_the_booking_is() {
+    let lab = Lab::start().await;
+    for (change, status) in [("status = 'CONFIRMED'", 200), ("payment_id = gen_random_uuid()", 503)]
+    {
+        let booking = lab.hold().await;
+        lab.chain().toxiproxy().start(Link::Payment, Effect::LateReplies(60_000)).await.unwrap();
+        let overtake = async {
+            eventually("it is charged", async || !lab.charges(&booking).await.is_empty()).await;
+            lab.execute(
+                Service::Booking,
+                &format!("UPDATE bookings SET {change} WHERE id = '{booking}'"),
+            )
+            .await;
+            lab.chain().toxiproxy().reset().await.unwrap();
+        };
+        tokio::join!(lab.confirm(&booking, &None), overtake).0.expect(status);
+    }
+}

@@ -3,5 +3,7 @@
 mod breaker;
 mod deadline;
 mod lane;
+mod overload;
+mod readings;
 mod retry;
 mod slots;
