@@ -96,3 +96,11 @@ async fn a_statement_that_was_given_up_does_not_delay_the_next_request() {
         assert!(lab.booking(&other).await.took < Duration::from_secs(3));
     }
 }
+
+#[tokio::test]
+async fn the_last_seat_is_taken_once_it_is_held_and_the_one_after_it_does_not_exist() {
+    let lab = Lab::start().await;
+    lab.try_hold(&[2_000]).await.expect(201);
+    lab.try_hold(&[1, 2_000]).await.expect_problem(409, "seat_unavailable");
+    lab.try_hold(&[1, 2_001]).await.expect_problem(422, "invalid_request");
+}
