@@ -18,7 +18,7 @@ use crate::scenario::{Disturbance, Fault, Variant};
 
 /// A healthy link or service answers in a millisecond, so this much silence is the fault's doing.
 const SILENCE: Duration = Duration::from_millis(300);
-/// How long a link may take to carry a request again.
+/// How long a link may take to carry a request again, or a process to fall silent.
 const RECOVERY: Duration = Duration::from_secs(3);
 
 pub(super) async fn inject(
@@ -113,7 +113,10 @@ async fn stop(
         Disturbance::Kill(_) => process.halt(Signal::SIGKILL),
         _ => process.signal(Signal::SIGSTOP),
     }
-    let took_hold = timeout(SILENCE, stack.chain.is_ready(service)).await != Ok(true);
+    // A signal takes a moment to stop every thread, and a request can still be answered meanwhile.
+    let falls_silent =
+        async { while timeout(SILENCE, stack.chain.is_ready(service)).await == Ok(true) {} };
+    let took_hold = timeout(RECOVERY, falls_silent).await.is_ok();
     end.await;
     process.resume();
     process.signal(Signal::SIGCONT);
