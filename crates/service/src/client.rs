@@ -4,7 +4,9 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use anyhow::Context as _;
 use cascade_resilience::Failure;
+use reqwest::ClientBuilder;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
 pub use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
@@ -23,9 +25,13 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 /// Replies are a few hundred bytes. An endless one must not fill our memory.
 const MOST_REPLY_BYTES: usize = 64 * 1024;
 
+/// Why a client cannot be built.
+pub(crate) const NO_CERTIFICATES: &str =
+    "an https:// URL needs CA certificates. Install ca-certificates, or set SSL_CERT_FILE";
+
 /// An `http://` or `https://` URL. Over `https://` the certificate is verified.
 #[derive(Clone, Debug)]
-pub struct BaseUrl(Url);
+pub struct BaseUrl(pub(crate) Url);
 
 impl BaseUrl {
     /// This URL, with `path` added to its own.
@@ -33,6 +39,21 @@ impl BaseUrl {
         let mut url = self.0.clone();
         url.set_path(&format!("{}{path}", self.0.path().trim_end_matches('/')));
         url
+    }
+
+    /// A client for this URL alone. By default reqwest would obey `HTTP_PROXY`, repeat some requests,
+    /// and follow redirects. With HTTP/2, one stalled connection would stall every call.
+    pub(crate) fn client(&self) -> ClientBuilder {
+        let builder = reqwest::Client::builder()
+            .http1_only()
+            .no_gzip()
+            .no_deflate()
+            .no_proxy()
+            .retry(reqwest::retry::never())
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_idle_timeout(IDLE_TIMEOUT);
+        // The system's certificates take time to load, and a small container has none.
+        if self.0.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
     }
 }
 
@@ -71,23 +92,8 @@ impl Client {
             bearer.set_sensitive(true);
             always.insert(AUTHORIZATION, bearer);
         }
-        // By default reqwest would obey HTTP_PROXY, repeat some requests, and follow redirects. With
-        // HTTP/2, one stalled connection would stall every call.
-        let mut builder = reqwest::Client::builder()
-            .http1_only()
-            .no_gzip()
-            .no_deflate()
-            .no_proxy()
-            .retry(reqwest::retry::never())
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .default_headers(always);
-        if base.0.scheme() == "http" {
-            // The system's certificates take time to load, and a small container has none.
-            builder = builder.tls_certs_only([]);
-        }
-        Ok(Self { http: builder.build()?, base: base.clone() })
+        let builder = base.client().connect_timeout(CONNECT_TIMEOUT).default_headers(always);
+        Ok(Self { http: builder.build().context(NO_CERTIFICATES)?, base: base.clone() })
     }
 
     /// A request that tells the dependency whom it is for, and how much time it has.

@@ -1,5 +1,7 @@
 //! Runs a service until it is told to stop, and then lets its requests finish.
 
+use std::net::SocketAddr;
+use std::pin::{Pin, pin};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,12 +10,14 @@ use actix_web::middleware::{NormalizePath, from_fn};
 use actix_web::web::{Data, ServiceConfig};
 use actix_web::{App, HttpServer};
 use anyhow::Context;
+use futures_util::future::LocalBoxFuture;
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Platform;
 use crate::http::{LivePolicy, OpenApiDocument, envelope, operations};
 use crate::metrics::Scrape;
-use crate::policy::Policy;
+use crate::policy::{Mode, Policy};
 use crate::settings::{BadSettings, Settings};
 
 /// Far above the clients' idle timeout, so that it is always the client that closes.
@@ -67,32 +71,64 @@ pub async fn serve<S: Service>(
     service: Arc<S>,
     background: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
+    let document = OpenApiDocument::of(S::openapi(), S::POLICY_PATH, json!(settings.policy))?;
+    let (document, service) = (Data::new(document), Data::from(service));
+    let policy = Data::new(LivePolicy::new(settings.policy, settings.mode));
+    let routes = move |routes: &mut ServiceConfig| {
+        routes.app_data(service.clone()).app_data(policy.clone()).app_data(document.clone());
+        service.routes(routes);
+        operations::routes::<S>(routes);
+    };
+    let server = Server {
+        address: settings.address,
+        workers: settings.workers,
+        mode: settings.mode,
+        platform,
+        routes: Arc::new(routes),
+    };
+    server.run_beside(pin!(background)).await
+}
+
+/// The part that is the same for every service.
+struct Server {
+    address: SocketAddr,
+    workers: usize,
+    mode: Mode,
+    platform: Arc<Platform>,
+    routes: Arc<dyn Fn(&mut ServiceConfig) + Send + Sync>,
+}
+
+type Background<'a> = Pin<&'a mut (dyn Future<Output = ()> + 'a)>;
+
+impl Server {
+    /// A boxed future is compiled once, here. A plain `async fn` is compiled again in each crate that
+    /// awaits it, and this one has all of actix in it.
+    fn run_beside(self, background: Background<'_>) -> LocalBoxFuture<'_, anyhow::Result<()>> {
+        Box::pin(run_until_stopped(self, background))
+    }
+}
+
+async fn run_until_stopped(server: Server, background: Background<'_>) -> anyhow::Result<()> {
+    let Server { address, workers, mode, platform, routes } = server;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let document = Data::new(OpenApiDocument::of::<S>(&settings.policy)?);
-    let policy = Data::new(LivePolicy::new(settings.policy, settings.mode));
-    let (platform, service) = (Data::from(platform), Data::from(service));
 
-    let shared = platform.clone();
+    let shared = Data::from(platform.clone());
     let server = HttpServer::new(move || {
         App::new()
             .app_data(shared.clone())
-            .app_data(service.clone())
-            .app_data(policy.clone())
-            .app_data(document.clone())
-            .configure(|routes| service.routes(routes))
-            .configure(operations::routes::<S>)
+            .configure(&*routes)
             .wrap(from_fn(envelope))
             .wrap(NormalizePath::trim())
     })
-    .workers(settings.workers)
+    .workers(workers)
     .keep_alive(KEEP_ALIVE)
     .backlog(BACKLOG)
     .disable_signals()
     .shutdown_timeout(1)
-    .bind(settings.address)
-    .with_context(|| format!("cannot listen on {}", settings.address))?;
-    tracing::info!(address = %server.addrs()[0], lab_mode = ?settings.mode, "listening");
+    .bind(address)
+    .with_context(|| format!("cannot listen on {address}"))?;
+    tracing::info!(address = %server.addrs()[0], lab_mode = ?mode, "listening");
 
     let server = server.run();
     let handle = server.handle();

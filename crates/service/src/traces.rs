@@ -1,4 +1,4 @@
-//! Traces, sent by OTLP over HTTP. They are off unless `OTEL_EXPORTER_OTLP_ENDPOINT` is set.
+//! Traces, sent by OTLP over HTTP. They are off unless the settings name a collector.
 //!
 //! Spans are queued, and sent by a thread of their own. When the queue is full they are dropped, so a
 //! collector that is slow or dead costs a request nothing.
@@ -8,27 +8,37 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use actix_web::http::header::HeaderMap;
+use anyhow::Context;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
+use reqwest::blocking::ClientBuilder;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::client::BaseUrl;
+use crate::client::NO_CERTIFICATES;
+use crate::settings::Collector;
 
 /// How long a service that is stopping waits for its last spans to be sent.
 const LAST_FLUSH: Duration = Duration::from_secs(1);
 
 static PROVIDER: OnceLock<SdkTracerProvider> = OnceLock::new();
 
-pub(crate) fn start(service: &'static str, collector: &BaseUrl) -> anyhow::Result<SdkTracer> {
+pub(crate) fn start(service: &'static str, collector: &Collector) -> anyhow::Result<SdkTracer> {
+    let client = ClientBuilder::from(collector.url.client()).timeout(collector.timeout);
+    // A blocking client cannot be built on an async runtime's thread.
+    let client = std::thread::spawn(|| client.build()).join().expect("building does not panic");
     let exporter = (SpanExporter::builder().with_http().with_protocol(Protocol::HttpJson))
-        .with_endpoint(collector.join("/v1/traces"))
+        .with_http_client(client.context(NO_CERTIFICATES)?)
+        .with_endpoint(collector.url.0.as_str())
         .build()?;
-    let resource = Resource::builder().with_service_name(service).build();
+    // The SDK has read `OTEL_SERVICE_NAME` and `OTEL_RESOURCE_ATTRIBUTES`, and those come first.
+    let name = Resource::builder().build().get(&"service.name".into());
+    let name = name.filter(|name| !name.as_str().starts_with("unknown_service"));
+    let resource = Resource::builder().with_service_name(name.unwrap_or(service.into())).build();
     let provider =
         SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource);
     Ok(PROVIDER.get_or_init(|| provider.build()).tracer("cascade"))

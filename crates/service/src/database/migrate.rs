@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use refinery::{Migration, Runner};
+use futures_util::future::BoxFuture;
+use refinery_core::{Migration, Runner};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
@@ -18,7 +19,12 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(200);
 /// A service's migrations, oldest first: each one's name (`V1__what_it_does`) and SQL.
 pub type Migrations = &'static [(&'static str, &'static str)];
 
-pub(crate) async fn migrate(url: &DatabaseUrl, migrations: Migrations) -> anyhow::Result<()> {
+/// It is boxed so that it is compiled once, and not in each service.
+pub(crate) fn migrate(url: &DatabaseUrl, migrations: Migrations) -> BoxFuture<'_, anyhow::Result<()>> {
+    Box::pin(wait_and_migrate(url, migrations))
+}
+
+async fn wait_and_migrate(url: &DatabaseUrl, migrations: Migrations) -> anyhow::Result<()> {
     let migrations: Vec<_> = migrations
         .iter()
         .map(|(name, sql)| Migration::unapplied(name, sql))

@@ -17,6 +17,8 @@ use std::time::Duration;
 use cascade_resilience::{Deadline, millis};
 use deadpool::managed::QueueMode;
 use deadpool_postgres::{Manager, Object, Pool};
+use futures_util::TryFutureExt;
+use futures_util::future::BoxFuture;
 pub use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
@@ -137,13 +139,14 @@ impl Database {
         PoolUse { in_use, waiting: status.waiting, limit: status.max_size }
     }
 
-    async fn run(
-        &self,
+    /// It is boxed so that the pool and the driver are compiled once, and not in each service.
+    fn run<'a>(
+        &'a self,
         send_by: Deadline,
-        sql: &str,
-        params: Params<'_>,
-    ) -> Result<Vec<Row>, DbError> {
-        let statement = async {
+        sql: &'a str,
+        params: Params<'a>,
+    ) -> BoxFuture<'a, Result<Vec<Row>, DbError>> {
+        let statement = async move {
             let connection =
                 send_by.run(self.pool.get()).await.map_err(|_| DbError::DeadlineExceeded)?;
             let connection = connection.map_err(|error| {
@@ -158,9 +161,8 @@ impl Database {
             Ok(result?)
         };
         let timeout = millis(self.timeout_ms.load(Relaxed));
-        let answer = tokio::time::timeout(timeout, statement).await;
-        answer
-            .unwrap_or_else(|_| Err(DbError::Unavailable(format!("no answer within {timeout:?}"))))
+        let silence = move |_| Err(DbError::Unavailable(format!("no answer within {timeout:?}")));
+        Box::pin(tokio::time::timeout(timeout, statement).unwrap_or_else(silence))
     }
 }
 

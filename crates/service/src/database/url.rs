@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::{error::Error, fmt};
 
+use futures_util::future::BoxFuture;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
@@ -24,10 +25,12 @@ pub struct DatabaseUrl {
 
 impl DatabaseUrl {
     /// One connection outside any pool, with no limit on its statements.
-    pub async fn connect(&self) -> Result<Client, tokio_postgres::Error> {
-        let (client, connection) = self.config.connect(self.tls.clone()).await?;
-        tokio::spawn(connection);
-        Ok(client)
+    pub fn connect(&self) -> BoxFuture<'_, Result<Client, tokio_postgres::Error>> {
+        Box::pin(async {
+            let (client, connection) = self.config.connect(self.tls.clone()).await?;
+            tokio::spawn(connection);
+            Ok(client)
+        })
     }
 }
 

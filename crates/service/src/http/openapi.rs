@@ -6,15 +6,18 @@ use serde_json::{Map, Value, json};
 use utoipa::OpenApi;
 
 use super::operations;
-use crate::server::Service;
 
 pub(crate) struct OpenApiDocument(pub(super) Bytes);
 
 impl OpenApiDocument {
-    pub(crate) fn of<S: Service>(policy: &S::Policy) -> serde_json::Result<Self> {
-        let described = S::openapi().merge_from(operations::Described::openapi());
+    pub(crate) fn of(
+        own_routes: utoipa::openapi::OpenApi,
+        policy_path: &str,
+        policy: Value,
+    ) -> serde_json::Result<Self> {
+        let described = own_routes.merge_from(operations::Described::openapi());
         let mut document = serde_json::to_value(described)?;
-        document["paths"][S::POLICY_PATH] = policy_route(&serde_json::to_value(policy)?);
+        document["paths"][policy_path] = policy_route(&policy);
         document["components"]["schemas"]["Problem"] = problem_schema();
         let bearer = json!({ "type": "http", "scheme": "bearer" });
         document["components"]["securitySchemes"] =

@@ -1,9 +1,9 @@
 //! The routes that every service has: health, metrics, policy and documentation.
 
-use actix_web::HttpResponse;
 use actix_web::web::{self, Data, ServiceConfig};
+use actix_web::{HttpRequest, HttpResponse};
 use serde_json::json;
-use utoipa_swagger_ui::{Config, SwaggerUi};
+use utoipa_swagger_ui::Config;
 
 use super::{Context, OpenApiDocument, Problem, live_policy};
 use crate::Platform;
@@ -11,19 +11,23 @@ use crate::metrics::Scrape;
 use crate::server::Service;
 
 pub(crate) fn routes<S: Service>(routes: &mut ServiceConfig) {
-    let page = Config::from("/openapi.json").validator_url("none").try_it_out_enabled(true);
     routes
         .service(web::resource("/healthz").get(healthz::<S>).head(healthz::<S>))
-        .service(web::resource("/readyz").get(readyz).head(readyz))
         .service(web::resource("/metrics").get(metrics::<S>))
         .service(
             web::resource(S::POLICY_PATH)
                 .get(live_policy::read::<S>)
                 .put(live_policy::replace::<S>),
         )
+        .configure(same_for_all);
+}
+
+fn same_for_all(routes: &mut ServiceConfig) {
+    routes
+        .service(web::resource("/readyz").get(readyz).head(readyz))
         .service(web::resource("/openapi.json").get(openapi))
         .service(web::resource(["/", "/docs"]).get(async || web::Redirect::to("/docs/index.html")))
-        .service(SwaggerUi::new("/docs/{_:.*}").config(page));
+        .service(web::resource("/docs/{file:.*}").get(docs));
 }
 
 /// Liveness: the process answers. It checks nothing else, because a restart cures nothing else.
@@ -63,6 +67,15 @@ async fn metrics<S: Service>(
 
 async fn openapi(document: Data<OpenApiDocument>) -> HttpResponse {
     HttpResponse::Ok().content_type("application/json").body(document.0.clone())
+}
+
+/// One file of Swagger UI.
+async fn docs(request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let page = Config::from("/openapi.json").validator_url("none").try_it_out_enabled(true);
+    let file = utoipa_swagger_ui::serve(request.match_info().query("file"), page.into());
+    let file = file.map_err(Problem::internal)?;
+    let file = file.ok_or_else(|| Problem::not_found("There is no such file. See /docs."))?;
+    Ok(HttpResponse::Ok().content_type(file.content_type).body(file.bytes.into_owned()))
 }
 
 #[derive(utoipa::OpenApi)]

@@ -2,6 +2,7 @@
 
 mod env;
 mod secret;
+mod traces;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
@@ -11,7 +12,7 @@ use tracing::level_filters::LevelFilter;
 
 pub use self::env::{BadSettings, Env, variable_for};
 pub use self::secret::Secret;
-use crate::client::BaseUrl;
+pub use self::traces::Collector;
 use crate::database::DatabaseUrl;
 use crate::policy::{Mode, Policy};
 
@@ -22,7 +23,7 @@ pub struct Settings<P> {
     pub address: SocketAddr,
     pub workers: usize,
     pub log_level: LevelFilter,
-    pub trace_collector: Option<BaseUrl>,
+    pub trace_collector: Option<Collector>,
     pub database_url: DatabaseUrl,
     pub admin_token: Secret,
     pub mode: Mode,
@@ -38,7 +39,7 @@ impl<P: Policy> Settings<P> {
         let half_the_cores = available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         let workers = env.optional("WORKERS").map_or(half_the_cores, NonZeroUsize::get);
         let log_level = env.optional("LOG_LEVEL").unwrap_or(LevelFilter::INFO);
-        let trace_collector = env.optional("OTEL_EXPORTER_OTLP_ENDPOINT");
+        let trace_collector = Collector::read(env);
         let database_url = env.required("DATABASE_URL");
         let admin_token = env.required("ADMIN_TOKEN");
         let mode = env.optional("LAB_MODE").unwrap_or_default();
