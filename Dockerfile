@@ -1,21 +1,26 @@
-# The image of the three services, the console and the scenario runner.
+# The one image of the three services, the console and the scenario runner.
 
 FROM rust:1.95.0-slim-trixie AS build
 WORKDIR /src
 COPY . .
+# The two caches outlive this step, so after an edit only the lab's own crates are compiled again.
 # Compose supplies the tools, so the installer is left out.
-RUN cargo build --release --locked --no-default-features
+RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
+    --mount=type=cache,target=/src/target,sharing=locked \
+    cargo build --release --locked --no-default-features \
+    && cp target/release/cascade /cascade
 
 FROM grafana/k6:1.2.3 AS k6
 
 FROM debian:13.1-slim
-# curl is for the health checks. 999 is also PostgreSQL's user, which reads the same secrets.
+# The certificates are for any https:// setting, and curl is for the health checks.
+# 999 is also PostgreSQL's user, which reads the same secrets.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends curl \
+    && apt-get install --yes --no-install-recommends ca-certificates curl \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o 999 -g 999 -m 700 /run/cascade
 COPY --from=k6 /usr/bin/k6 /usr/local/bin/k6
-COPY --from=build /src/target/release/cascade /usr/local/bin/cascade
+COPY --from=build /cascade /usr/local/bin/cascade
 USER 999:999
 WORKDIR /run/cascade
 ENTRYPOINT ["cascade"]

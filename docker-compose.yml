@@ -1,13 +1,17 @@
 # The whole lab in containers. docs/compose.md is the manual.
 name: cascade-lab
 
+# Docker copies its own proxy settings into every container. So each health check tells curl or wget to
+# use no proxy: BusyBox's wget does not read no_proxy, and needs `-Y off`.
 x-health: &health
   interval: 2s
   timeout: 2s
   retries: 60
 
+# `secrets` builds this image. It is never pulled, since a registry's image of that name is not ours.
 x-cascade: &cascade
-  build: .
+  image: cascade-lab:local
+  pull_policy: never
   user: "999:999"
   volumes: ["secrets:/run/cascade"]
 
@@ -28,6 +32,7 @@ services:
   # Runs once, and generates the passwords and tokens into a volume.
   secrets:
     <<: *cascade
+    build: .
     command: [secrets, /run/cascade]
     environment:
       POSTGRES_ADDRESS: postgres:5432
@@ -153,14 +158,14 @@ services:
     ports: ["127.0.0.1:9090:9090"]
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
 
   grafana:
     image: grafana/grafana:13.2.3
     user: "472:0"
     environment:
       PROMETHEUS_URL: http://prometheus:9090
-      JAEGER_URL: http://jaeger:16686
+      NO_PROXY: "*"
     volumes:
       - ./grafana/grafana.ini:/etc/grafana/grafana.ini:ro
       - ./grafana/provisioning:/etc/grafana/provisioning:ro
@@ -168,11 +173,10 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
     depends_on:
       prometheus: { condition: service_healthy }
 
-  # Later versions lack the search API that Grafana's data source calls.
   jaeger:
     image: jaegertracing/jaeger:2.20.0
     user: "10001:10001"
@@ -180,7 +184,7 @@ services:
     expose: ["4318"]
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:16686/"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:16686/"]
 
 volumes:
   secrets:

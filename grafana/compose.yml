@@ -10,13 +10,13 @@ services:
     environment:
       GF_SERVER_HTTP_ADDR: 127.0.0.1
       PROMETHEUS_URL: ${PROMETHEUS_URL:-http://127.0.0.1:9090}
-      JAEGER_URL: ${JAEGER_URL:-http://127.0.0.1:16686}
+      NO_PROXY: "*"
     volumes:
       - ./grafana.ini:/etc/grafana/grafana.ini:ro
       - ./provisioning:/etc/grafana/provisioning:ro
       - ./dashboards:/etc/grafana/dashboards:ro
     healthcheck:
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
       interval: 2s
       timeout: 2s
       retries: 60

@@ -5,6 +5,8 @@
 //! | Module | Job |
 //! |---|---|
 //! | `embedded` | the folders that are built in |
+//! | `output` | prints, and never panics |
+//! | [`machine`] | notices what the machine does to a run |
 //! | [`tools`] | finds or installs PostgreSQL, Toxiproxy, k6 and Prometheus |
 //! | [`dashboards`] | knows the queries of the Grafana panels |
 //! | [`chain`] | talks to a running chain |
@@ -27,7 +29,9 @@ pub mod console;
 pub mod dashboards;
 mod embedded;
 pub mod grade;
+pub mod machine;
 pub mod measure;
+mod output;
 pub mod report;
 pub mod run;
 pub mod scenario;

@@ -19,6 +19,25 @@ func TestTheDashboardsAreValid(t *testing.T) {
 	}
 }
 
+// An anonymous viewer cannot open Explore, and so can reach a data source only through a panel.
+func TestEveryDataSourceHasAPanel(t *testing.T) {
+	unused := provisioned(t)
+	for _, text := range read(t, "../dashboards/*.json") {
+		var board outline
+		if err := json.Unmarshal(text, &board); err != nil {
+			t.Fatal(err)
+		}
+		for _, p := range board.Panels {
+			if p.Datasource != nil && p.Datasource.Uid != nil {
+				delete(unused, *p.Datasource.Uid)
+			}
+		}
+	}
+	if len(unused) > 0 {
+		t.Errorf("no panel uses %v", unused)
+	}
+}
+
 func TestTitlesAreUniqueAcrossDashboards(t *testing.T) {
 	seen := map[string]bool{}
 	for _, text := range read(t, "../dashboards/*.json") {
@@ -53,7 +72,7 @@ func TestMistakesAreRejected(t *testing.T) {
 		{"unknown uid in an annotation", `("annotations"` + uid, `$1"gone"`, `uid "gone"`},
 		{"unknown uid in a panel", `("timeseries"` + uid, `$1"gone"`, `uid "gone"`},
 		{"unknown uid in a target", `("targets"` + uid, `$1"gone"`, `uid "gone"`},
-		{"uid of another type", `("targets"` + uid, `$1"jaeger"`, `uid "jaeger"`},
+		{"uid of another type", `("targets".*?"type": )"prometheus"`, `$1"jaeger"`, "no jaeger data source"},
 		{"repeated id", `"id": 2,`, `"id": 1,`, "has the id of"},
 		{"overlap", `"h": 1\b`, `"h": 2`, "overlaps"},
 		{"too wide", `"w": 24`, `"w": 25`, "off the grid"},

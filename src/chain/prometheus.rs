@@ -6,7 +6,7 @@ use anyhow::Context;
 use reqwest::Client;
 use serde::Deserialize;
 
-use super::json;
+use super::{json, succeed};
 
 /// Prometheus's query API.
 pub struct Prometheus<'a> {
@@ -31,6 +31,11 @@ struct Series {
 }
 
 impl Prometheus<'_> {
+    /// Whether it has its web page. Some builds, conda-forge's among them, have only the API.
+    pub async fn has_a_page(&self) -> bool {
+        succeed(self.http.get(self.url)).await.is_ok()
+    }
+
     /// How many of the three services it has scraped.
     pub async fn targets_up(&self) -> anyhow::Result<usize> {
         Ok(self.ask("query", &[("query", r#"up{job!="lab"} == 1"#)]).await?.len())

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::up::running_chain;
 use crate::audit::{Scope, audit};
 use crate::measure::Verdict;
+use crate::output::{say, show};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,14 +22,10 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         Ok(findings) => findings,
         // Not a failure: that exit status says that money is wrong.
         Err(cause) => {
-            eprintln!("cascade: the audit could not be made: {cause:#}");
+            say!("cascade: the audit could not be made: {cause:#}");
             return Ok(Verdict::Inconclusive);
         }
     };
-    if args.json {
-        anstream::println!("{}", serde_json::to_string_pretty(&findings)?);
-    } else {
-        anstream::println!("{findings}");
-    }
+    show(&if args.json { serde_json::to_string_pretty(&findings)? } else { findings.to_string() })?;
     Ok(if findings.is_clean() { Verdict::Passed } else { Verdict::Failed })
 }

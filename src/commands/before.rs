@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use crate::measure::{Outcome, VariantOutcome, Verdict};
+use crate::output::say;
 
 pub(super) struct Before {
     file: PathBuf,
@@ -38,7 +39,7 @@ impl Before {
             None => {
                 fs::write(&self.file, serde_json::to_vec(this_run)?)
                     .with_context(|| format!("cannot write {}", self.file.display()))?;
-                eprintln!("\nThis run is your \"before\". Change your service, and run it again.");
+                say!("\nThis run is your \"before\". Change your service, and run it again.");
             }
         }
         Ok(())

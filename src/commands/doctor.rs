@@ -20,7 +20,7 @@ pub async fn run() -> anyhow::Result<()> {
         "cascade {} on {system} {processor}, with {cores} cores\n\nTools",
         env!("CARGO_PKG_VERSION")
     );
-    for tool in [Tool::Postgres { major: None }, Tool::Toxiproxy, Tool::K6, Tool::Prometheus] {
+    for tool in [Tool::POSTGRES, Tool::Toxiproxy, Tool::K6, Tool::Prometheus] {
         let name = tool.to_string();
         match find(tool).await {
             Ok(path) => println!("  {name:<11} {}", path.display()),

@@ -13,10 +13,13 @@ use super::stop::unless_stopped;
 use super::up::running_chain;
 use crate::chain::Service;
 use crate::grade::{CHECKS, Grade, Syllabus, grade};
+use crate::machine::ensure_limits;
 use crate::measure::Verdict;
+use crate::output::{say, show};
 use crate::report;
-use crate::run::Borrowed;
+use crate::run::{Borrowed, Venue};
 use crate::stack::{Blueprint, Ground, Recipe, Stack};
+use crate::tools::{Tool, gather};
 
 const EXAMPLES: &str = "Examples:
   cascade grade -- java -jar target/booking.jar
@@ -61,6 +64,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let syllabus = Syllabus::new(&args.only, args.strict, args.full)?;
+    ensure_limits(syllabus.outage.open_files())?;
     let file = ReportFile::reserve(args.report.clone(), "grade")?;
     let unwritable = |path: &Path| format!("cannot write {}", path.display());
     if let Some(path) = &args.junit {
@@ -69,38 +73,39 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let graded = if args.attach {
         on_a_running_stack(&syllabus, args.state_dir).await?
     } else {
-        unless_stopped(on_its_own_stack(&syllabus, &args, file.0.with_extension("log"))).await?
+        unless_stopped(on_its_own_stack(&syllabus, &args, file.path().with_extension("log")))
+            .await?
     };
     let Some(grade) = graded else {
-        eprintln!("Stopped before the end, so there is no grade.");
+        say!("Stopped before the end, so there is no grade.");
         return Ok(Verdict::Inconclusive);
     };
 
-    if args.json {
-        anstream::println!("{}", serde_json::to_string_pretty(&grade)?);
-    } else {
-        anstream::println!("{}", report::grade::summary(&grade));
-    }
-    if let Some(path) = &args.junit {
-        fs::write(path, report::grade::junit(&grade)).with_context(|| unwritable(path))?;
-    }
-    file.write(&report::grade::html(&grade)?)?;
-    Ok(grade.verdict)
+    // Each is tried, whatever becomes of the others.
+    let shown = show(&match args.json {
+        true => serde_json::to_string_pretty(&grade)?,
+        false => report::grade::summary(&grade),
+    });
+    let junit = args.junit.as_ref().map_or(Ok(()), |path| {
+        fs::write(path, report::grade::junit(&grade)).with_context(|| unwritable(path))
+    });
+    file.write(&report::grade::html(&grade)?).and(shown).and(junit).map(|()| grade.verdict)
 }
 
 async fn on_its_own_stack(syllabus: &Syllabus, args: &Args, log: PathBuf) -> anyhow::Result<Grade> {
+    gather(&[Tool::POSTGRES, Tool::Toxiproxy, Tool::K6], None).await?;
     let chain_alone = Blueprint::new(&std::env::current_exe()?, Ground::throw_away()?);
     let stack = Stack::start(Blueprint { own_booking: true, ..chain_alone }).await?;
     // What an earlier grade left there would be taken for this service's last words.
     let _ = fs::remove_file(&log);
-    eprintln!("Starting your service. Its log is {}", log.display());
+    say!("Starting your service. Its log is {}", log.display());
     let recipe = Recipe {
         command: args.command.clone(),
         settings: stack.environment(Service::Booking).clone(),
         log,
         patience: Duration::from_secs(args.start_timeout.into()),
     };
-    grade(&stack.chain, Some(recipe), syllabus).await
+    grade(Venue::Own(&stack), Some(recipe), syllabus).await
 }
 
 async fn on_a_running_stack(
@@ -109,9 +114,9 @@ async fn on_a_running_stack(
 ) -> anyhow::Result<Option<Grade>> {
     let chain = running_chain(state_dir)?;
     let borrowed = Borrowed::for_scenario(&chain, &syllabus.outage).await?;
-    let graded = unless_stopped(grade(&chain, None, syllabus)).await;
+    let graded = unless_stopped(grade(Venue::Borrowed(&chain), None, syllabus)).await;
     if let Err(cause) = borrowed.give_back().await {
-        eprintln!("cascade: {cause:#}");
+        say!("cascade: {cause:#}");
     }
     graded
 }

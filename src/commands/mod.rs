@@ -22,9 +22,11 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::stop::unless_stopped;
 use crate::chain::{Chain, Service};
 use crate::console;
+use crate::machine::{Trouble, raise_limits};
 use crate::measure::Verdict;
+use crate::output::say;
 use crate::scenario::Mistakes;
-use crate::stack::{Addresses, StateDir, allow_many_open_files, hand_out};
+use crate::stack::{Addresses, StateDir, hand_out};
 
 const DEMO: &str = "slow-psp";
 
@@ -109,7 +111,7 @@ enum Command {
 
 /// The program's `main`.
 pub fn main() -> ExitCode {
-    allow_many_open_files();
+    raise_limits();
     let done = match Cli::parse().command.unwrap_or(Command::Demo(run::Args::default())) {
         Command::Serve { service: Service::Booking } => return cascade_booking::serve(),
         Command::Serve { service: Service::Payment } => return cascade_payment::serve(),
@@ -132,13 +134,17 @@ pub fn main() -> ExitCode {
             passed(StateDir::keep(&folder).and_then(|state| hand_out(&state, addresses)))
         }
     };
-    ExitCode::from(match done {
+    ExitCode::from(match done.map_err(Trouble::explain) {
         Ok(Verdict::Passed) => 0,
         Ok(Verdict::Failed) => 1,
         Ok(Verdict::Inconclusive) => 3,
         Err(error) => {
-            eprintln!("cascade: {error:#}");
-            if error.is::<Mistakes>() { 2 } else { 1 }
+            say!("cascade: {error:#}");
+            match (error.is::<Mistakes>(), error.is::<Trouble>()) {
+                (true, _) => 2,
+                (_, true) => 3,
+                _ => 1,
+            }
         }
     })
 }

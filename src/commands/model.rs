@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use cascade_models::Model;
 
+use crate::output::{say, show};
 use crate::{charts, report};
 
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     } else {
         report::model_table(&results)
     };
-    anstream::println!("{text}");
+    show(&text)?;
 
     let path = std::path::absolute(
         args.chart.unwrap_or_else(|| format!("reports/{}.svg", results.model).into()),
@@ -38,6 +39,6 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     written.with_context(|| {
         format!("cannot write the chart to {}; choose another place with --chart", path.display())
     })?;
-    eprintln!("\nChart: {}", path.display());
+    say!("\nChart: {}", path.display());
     Ok(())
 }

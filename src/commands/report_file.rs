@@ -1,13 +1,23 @@
 //! Where an HTML report goes.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use time::OffsetDateTime;
 
+use crate::output::say;
+use crate::tools::cache_dir;
+
+/// It keeps the report's name from another run, and is what a lab that was killed leaves behind.
+const PLACEHOLDER: &str = "This run has not ended, so it has no report.\n";
+
 /// A path that has been found writable.
-pub(super) struct ReportFile(pub(super) PathBuf);
+pub(super) struct ReportFile {
+    path: PathBuf,
+    has_placeholder: bool,
+}
 
 impl ReportFile {
     /// The path that was asked for, or else a new one for `name`. It is tried before the run, so that
@@ -15,21 +25,75 @@ impl ReportFile {
     pub(super) fn reserve(asked: Option<PathBuf>, name: &str) -> anyhow::Result<Self> {
         let now = OffsetDateTime::now_utc();
         let (hour, minute, second) = now.to_hms();
-        let usual = format!("reports/{name}-{}T{hour:02}{minute:02}{second:02}Z.html", now.date());
-        let file = Self(std::path::absolute(asked.unwrap_or(usual.into()))?);
-        make_room_for(&file.0).with_context(|| file.unwritable())?;
+        let stem = format!("reports/{name}-{}T{hour:02}{minute:02}{second:02}Z", now.date());
+        let path = std::path::absolute(asked.clone().unwrap_or(format!("{stem}.html").into()))?;
+        let mut file = Self { path, has_placeholder: false };
+        make_room_for(&file.path).with_context(|| file.unwritable())?;
+        if asked.is_none() {
+            file.claim_a_name(&stem).with_context(|| file.unwritable())?;
+        }
         Ok(file)
     }
 
-    pub(super) fn write(&self, html: &str) -> anyhow::Result<()> {
-        fs::write(&self.0, html).with_context(|| self.unwritable())?;
-        eprintln!("\nReport: {}", self.0.display());
+    /// Another run that began in the same second has the plain name.
+    fn claim_a_name(&mut self, stem: &str) -> std::io::Result<()> {
+        let mut number = 1;
+        let mut claimed = loop {
+            match File::create_new(&self.path) {
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => number += 1,
+                created => break created?,
+            }
+            self.path = std::path::absolute(format!("{stem}-{number}.html"))?;
+        };
+        self.has_placeholder = true;
+        claimed.write_all(PLACEHOLDER.as_bytes())
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Writes the report. If its folder has gone it is made again, and if its disk has filled, another
+    /// is tried.
+    pub(super) fn write(mut self, html: &str) -> anyhow::Result<()> {
+        let path = match make_room_for(&self.path).and_then(|()| fs::write(&self.path, html)) {
+            Ok(()) => {
+                self.has_placeholder = false;
+                self.path.clone()
+            }
+            Err(cause) => {
+                let Some(elsewhere) = self.write_elsewhere(html) else {
+                    return Err(cause).context(self.unwritable());
+                };
+                say!("\nCannot write to {}: {cause}", self.path.display());
+                elsewhere
+            }
+        };
+        say!("\nReport: {}", path.display());
         Ok(())
     }
 
+    fn write_elsewhere(&self, html: &str) -> Option<PathBuf> {
+        let prefix = format!("{}-", self.path.file_stem()?.display());
+        [std::env::temp_dir()].into_iter().chain(cache_dir().ok()).find_map(|folder| {
+            let file = tempfile::Builder::new().prefix(&prefix).suffix(".html").tempfile_in(folder);
+            let mut file = file.ok()?;
+            file.write_all(html.as_bytes()).ok()?;
+            Some(file.keep().ok()?.1)
+        })
+    }
+
     fn unwritable(&self) -> String {
-        let path = self.0.display();
+        let path = self.path.display();
         format!("cannot write the report to {path}; choose another place with --report")
+    }
+}
+
+impl Drop for ReportFile {
+    fn drop(&mut self) {
+        if self.has_placeholder {
+            let _ = fs::remove_file(&self.path);
+        }
     }
 }
 

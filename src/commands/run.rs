@@ -9,7 +9,9 @@ use super::report_file::ReportFile;
 use super::stop::unless_stopped;
 use super::up::{running_chain, state_folder};
 use crate::chain::Chain;
+use crate::machine::ensure_limits;
 use crate::measure::{Outcome, Verdict};
+use crate::output::{say, show};
 use crate::run::{Borrowed, Recording};
 use crate::scenario::{self, Override, Scenario};
 use crate::{dashboards, report, run};
@@ -60,28 +62,26 @@ pub async fn run(name_or_file: &str, args: Args) -> anyhow::Result<Verdict> {
         None if args.ablate => scenario.ablate(),
         None => {}
     }
+    ensure_limits(scenario.open_files())?;
     let file = ReportFile::reserve(args.report, &scenario.name)?;
 
     let Some(recordings) = play(&scenario, chain.as_ref()).await? else {
-        eprintln!("Stopped before the end, so there is no verdict.");
+        say!("Stopped before the end, so there is no verdict.");
         return Ok(Verdict::Inconclusive);
     };
     let mut outcome = Outcome::of(&scenario, &recordings);
-    if let Some(before) = before {
-        before.join(&mut outcome)?;
-    }
+    let kept = before.map_or(Ok(()), |before| before.join(&mut outcome));
     let written = file.write(&report::html(&outcome)?);
     if let Some(grafana) = chain.and_then(|chain| chain.endpoints.grafana_url) {
         let from = recordings[0].started_ms.saturating_sub(MARGIN_MS);
         let to = OffsetDateTime::now_utc().unix_timestamp() as u64 * 1_000 + MARGIN_MS;
-        eprintln!("Grafana: {grafana}/d/{}?from={from}&to={to}", dashboards::HOME);
+        say!("Grafana: {grafana}/d/{}?from={from}&to={to}", dashboards::HOME);
     }
-    if args.json {
-        anstream::println!("{}", serde_json::to_string_pretty(&outcome)?);
-    } else {
-        anstream::println!("{}", report::tables(&outcome));
-    }
-    written.map(|()| outcome.verdict)
+    show(&match args.json {
+        true => serde_json::to_string_pretty(&outcome)?,
+        false => report::tables(&outcome),
+    })?;
+    written.and(kept).map(|()| outcome.verdict)
 }
 
 /// `None` if the user stopped it.
@@ -95,7 +95,7 @@ async fn play(
     let borrowed = Borrowed::for_scenario(chain, scenario).await?;
     let played = unless_stopped(borrowed.play(scenario)).await;
     if let Err(cause) = borrowed.give_back().await {
-        eprintln!("cascade: {cause:#}");
+        say!("cascade: {cause:#}");
     }
     played
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use crate::chain::{Chain, Service, json};
+use crate::output::show;
 use crate::stack::{STACK_FILE, Stack, StateDir, hide_secrets};
 
 const SAMPLE_NAME: &str = "Sample show";
@@ -14,19 +15,19 @@ const SAMPLE_NAME: &str = "Sample show";
 pub(super) async fn print(stack: &Stack, folder: &StateDir) -> anyhow::Result<()> {
     let endpoints = &stack.chain.endpoints;
     let (booking, toxiproxy) = (&endpoints.booking_url, &endpoints.toxiproxy_url);
-    let first_steps = if stack.service(Service::Booking).is_ok() {
-        purchase(booking, sample_seat(&stack.chain).await?)
+    let (booking, first_steps) = if stack.service(Service::Booking).is_ok() {
+        (format!("{booking}/docs"), purchase(booking, sample_seat(&stack.chain).await?))
     } else {
-        own_booking(stack, folder)?
+        ("yours, as below".to_owned(), own_booking(stack, folder)?)
     };
-    anstream::println!(
+    show(&format!(
         r#"Cascade Lab is up. Ctrl-C stops it.
 
   console    {console}   <- start here
-  booking    {booking}/docs
+  booking    {booking}
   payment    {payment}/docs
   mock PSP   {psp}/docs
-  Toxiproxy  {toxiproxy}
+  Toxiproxy  {toxiproxy}/proxies   (for curl: it refuses browsers)
   Prometheus {prometheus}
   secrets    {secrets}
   logs       {logs}
@@ -39,13 +40,20 @@ Delay the PSP's replies by 5 s, and then heal it:
   curl -s -X POST {toxiproxy}/reset
 "#,
         console = endpoints.console_url.as_deref().unwrap_or_default(),
-        prometheus = endpoints.prometheus_url.as_deref().unwrap_or_default(),
+        prometheus = prometheus(&stack.chain).await,
         payment = endpoints.payment_url,
         psp = endpoints.psp_url,
         secrets = folder.path().join(STACK_FILE).display(),
         logs = stack.ground.state.path().join("logs").display(),
-    );
-    Ok(())
+    ))
+}
+
+async fn prometheus(chain: &Chain) -> String {
+    match chain.prometheus().zip(chain.endpoints.prometheus_url.clone()) {
+        Some((prometheus, url)) if prometheus.has_a_page().await => url,
+        Some((_, url)) => format!("{url}/api/v1/alerts   (this build has no web page)"),
+        None => "not running, as is said above".to_owned(),
+    }
 }
 
 /// The settings go to a file that an IDE or a shell can load. They are shown too, but for the secrets.

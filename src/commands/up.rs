@@ -8,9 +8,16 @@ use serde::Serialize;
 
 use super::tour;
 use crate::chain::{Chain, Endpoints, PerService, Service};
+use crate::machine::{Trouble, ensure_limits, ensure_room};
+use crate::output::say;
 use crate::stack::{
     Blueprint, Ground, PortChoice, Process, STACK_FILE, Stack, StateDir, default_state_dir,
+    postgres,
 };
+use crate::tools::{Tool, gather};
+
+/// Enough for the console's collapse.
+const OPEN_FILES: u64 = 2_048;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,26 +63,31 @@ pub(super) fn state_folder(given: Option<PathBuf>) -> anyhow::Result<PathBuf> {
 
 /// Runs until the future is dropped.
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    ensure_limits(OPEN_FILES)?;
     let kept = StateDir::keep(&state_folder(args.state_dir)?)?;
     // One that a killed lab left behind would tell a reader that this stack is ready.
     drop(Announcement(&kept));
     let (state, beside) =
         if args.throw_away { (StateDir::throw_away()?, Some(kept)) } else { (kept, None) };
+    ensure_room(state.path())?;
+    let tools = [postgres::tool_for(&state)?, Tool::Toxiproxy];
+    let prometheus = gather(&tools, Some("Grafana's dashboards and the alerts")).await?;
     let ports = if args.free_ports { PortChoice::Free } else { PortChoice::Standard };
     let chain_alone = Blueprint::new(&std::env::current_exe()?, Ground::new(state, ports)?);
     let own_booking = args.own_booking;
-    let stack = Stack::start(Blueprint {
-        own_booking,
-        with_prometheus: true,
-        with_console: true,
-        ..chain_alone
-    })
-    .await?;
+    let stack =
+        Stack::start(Blueprint { own_booking, prometheus, with_console: true, ..chain_alone })
+            .await?;
 
     let announcement = Announcement(beside.as_ref().unwrap_or(&stack.ground.state));
     tour::print(&stack, announcement.0).await?;
     let mut announced = None;
     loop {
+        // The services get over a sleep or a kill, but they would answer 503 until there is room again.
+        let mut troubles = stack.ground.watch.take().into_iter();
+        if let Some(full) = troubles.find(|it| matches!(it, Trouble::DiskFull { .. })) {
+            return Err(full.into());
+        }
         let pids =
             PerService::from_fn(|service| stack.service(service).ok().and_then(Process::pid));
         let all_there = Service::ALL
@@ -89,7 +101,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                     .as_ref()
                     .is_some_and(|before: &PerService<_>| before[service] != pids[service])
                 {
-                    eprintln!("{service} died, and was started again.");
+                    say!("{service} died, and was started again.");
                 }
             }
             announced = Some(pids);

@@ -15,6 +15,7 @@ use uuid::Uuid;
 
 use super::shop::Shop;
 use crate::chain::{Chain, Created, Service, json};
+use crate::output::say;
 
 /// A load ends by itself after this long, or when it has been through this many seats.
 const LONGEST: Duration = Duration::from_secs(30 * 60);
@@ -51,7 +52,7 @@ impl Traffic {
             match timeout(LONGEST, self.sell(chain, shop)).await {
                 Ok(Ok(Ended::SwitchedOff)) => continue,
                 Ok(Ok(Ended::SoldOut)) | Err(_) => {}
-                Ok(Err(cause)) => eprintln!("the load has stopped: {cause:#}"),
+                Ok(Err(cause)) => say!("the load has stopped: {cause:#}"),
             }
             self.set_rate(0);
         }

@@ -21,48 +21,43 @@ use self::exam::Exam;
 use self::marks::Flunk;
 pub use self::marks::{Grade, Mark};
 pub use self::syllabus::Syllabus;
-use crate::chain::Chain;
+use crate::machine::Trouble;
 use crate::measure::Verdict;
+use crate::output::say;
+use crate::run::Venue;
 use crate::scenario::Plan;
 use crate::stack::Recipe;
 
 /// How often the service is asked whether it has died.
 const WATCH_EVERY: Duration = Duration::from_millis(100);
 
-/// Grades the booking service of `chain`. With a recipe it is started first, and stopped afterwards.
+/// Grades the booking service at `venue`. With a recipe it is started first, and stopped afterwards.
 pub async fn grade(
-    chain: &Chain,
+    venue: Venue<'_>,
     recipe: Option<Recipe>,
     syllabus: &Syllabus,
 ) -> anyhow::Result<Grade> {
     let words = recipe.iter().flat_map(|recipe| &recipe.command);
     let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
-    let exam = Exam::new(chain, recipe, &syllabus.outage);
-    chain.toxiproxy().reset().await?;
+    let exam = Exam::new(venue.chain(), recipe, &syllabus.outage);
+    exam.chain.toxiproxy().reset().await?;
     exam.start_the_service().await?;
 
-    let mut marks = Vec::new();
+    let (machine, mut trouble, mut marks) = (venue.watch(), None, Vec::new());
+    let spoilt_by = |trouble: &Trouble| (Verdict::Inconclusive, trouble.to_string(), Vec::new());
     for check in &syllabus.checks {
-        let mut calm = Plan::new(Profile::Fast);
-        calm.psp.latency_ms = 0;
-        calm.apply(chain).await?;
-        exam.heal().await?;
-
         let started = Instant::now();
-        let result = tokio::select! {
-            result = (check.trial)(&exam) => result,
-            cause = death(&exam) => return Err(cause.context(format!("during the check `{}`", check.name))),
-        };
-        exam.ensure_running()?;
-        let (verdict, seen, evidence) = match result.map_err(anyhow::Error::downcast::<Flunk>) {
-            Ok(seen) => (Verdict::Passed, seen, Vec::new()),
-            Err(Ok(Flunk { seen, booking })) => {
-                (Verdict::Failed, seen, exam.journal.evidence(chain, booking).await?)
+        let (verdict, seen, evidence) = match &trouble {
+            // Checks share trials and bookings, so none that comes after a trouble is safe from it.
+            Some(earlier) => spoilt_by(earlier),
+            None => {
+                let made = make(check, &exam).await;
+                trouble = machine.take().into_iter().next();
+                trouble.as_ref().map_or(made, |trouble| Ok(spoilt_by(trouble)))?
             }
-            Err(Err(ours)) => (Verdict::Inconclusive, format!("{ours:#}"), Vec::new()),
         };
         let seconds = started.elapsed().as_secs_f64();
-        eprintln!("  {:<18} {}", check.name, verdict.to_string().to_lowercase());
+        say!("  {:<18} {}", check.name, verdict.to_string().to_lowercase());
         marks.push(Mark {
             check,
             counts: syllabus.counts(check),
@@ -77,6 +72,27 @@ pub async fn grade(
         marks,
         exam.outage.into_inner().and_then(Result::ok).map(|it| it.outcome),
     ))
+}
+
+/// Makes one check, and gives its verdict, what was seen, and the evidence for a failure.
+async fn make(check: &Check, exam: &Exam<'_>) -> anyhow::Result<(Verdict, String, Vec<String>)> {
+    let mut calm = Plan::new(Profile::Fast);
+    calm.psp.latency_ms = 0;
+    calm.apply(exam.chain).await?;
+    exam.heal().await?;
+
+    let result = tokio::select! {
+        result = (check.trial)(exam) => result,
+        cause = death(exam) => return Err(cause.context(format!("during the check `{}`", check.name))),
+    };
+    exam.ensure_running()?;
+    Ok(match result.map_err(anyhow::Error::downcast::<Flunk>) {
+        Ok(seen) => (Verdict::Passed, seen, Vec::new()),
+        Err(Ok(Flunk { seen, booking })) => {
+            (Verdict::Failed, seen, exam.journal.evidence(exam.chain, booking).await?)
+        }
+        Err(Err(ours)) => (Verdict::Inconclusive, format!("{ours:#}"), Vec::new()),
+    })
 }
 
 async fn death(exam: &Exam<'_>) -> anyhow::Error {

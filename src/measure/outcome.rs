@@ -47,6 +47,9 @@ pub struct VariantOutcome {
     pub faults: Vec<FaultSpan>,
     pub figures: Vec<Reading>,
     pub checks: Vec<Check>,
+    /// The claims about panels, if there was no Prometheus to check them with.
+    #[serde(default)]
+    pub left_out: Vec<String>,
     /// `None` if the run was unsound.
     pub audit: Option<Findings>,
     pub plan: Plan,
@@ -98,8 +101,11 @@ impl Outcome {
 
 impl VariantOutcome {
     fn of(variant: &Variant, recording: &Recording, heavy: bool) -> Self {
+        let (left_out, judged): (Vec<_>, Vec<_>) = variant.expectations.iter().partition(|it| {
+            recording.without_prometheus && matches!(it.measure, Measure::Panel(_))
+        });
         let mut checks: Vec<_> =
-            variant.expectations.iter().map(|expected| Check::of(expected, recording)).collect();
+            judged.into_iter().map(|expected| Check::of(expected, recording)).collect();
         checks.push(Check::of_audit(variant, recording));
         let (all_hold, mut doubts) =
             (checks.iter().all(|check| check.holds), recording.doubts.clone());
@@ -132,6 +138,7 @@ impl VariantOutcome {
             faults: faults.collect(),
             figures: variant.figures.iter().map(figure).collect(),
             checks,
+            left_out: left_out.into_iter().map(|expected| expected.claim.clone()).collect(),
             audit: recording.audit.clone(),
             plan: variant.plan.clone(),
             series: series::of(recording),

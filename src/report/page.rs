@@ -141,8 +141,8 @@ fn checks(variant: &VariantOutcome) -> Markup {
     html! {
         table {
             tr { @for heading in wording::check_headings(variant) { th { (heading) } } }
-            @for check in &variant.checks {
-                tr.fails[!check.holds] { @for cell in wording::check(check) { td { (cell) } } }
+            @for (fails, cells) in wording::checks(variant) {
+                tr.fails[fails] { @for cell in cells { td { (cell) } } }
             }
         }
     }

@@ -11,9 +11,12 @@ use crate::measure::{Outcome, Reading};
 pub fn tables(outcome: &Outcome) -> String {
     let mut parts = Vec::new();
     // A variant of which nothing is expected has only the audit's check, and that comes last anyway.
-    for variant in outcome.variants.iter().filter(|it| it.checks.len() > 1 || !it.doubts.is_empty())
+    for variant in outcome
+        .variants
+        .iter()
+        .filter(|it| wording::checks(it).count() > 1 || !it.doubts.is_empty())
     {
-        let rows = variant.checks.iter().map(|check| wording::check(check).into());
+        let rows = wording::checks(variant).map(|(_, cells)| cells.into());
         parts.push(table(wording::check_headings(variant).into(), rows));
         parts.extend(variant.doubts.iter().map(|doubt| format!("Unsound: {doubt}")));
     }

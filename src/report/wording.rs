@@ -5,7 +5,7 @@ use crate::measure::{Check, Outcome, Reading, VariantOutcome, Verdict};
 use crate::scenario::Bound;
 
 /// A check as the cells of a row: claim, measured, must hold, result, target.
-pub(super) fn check(check: &Check) -> [String; 5] {
+fn check(check: &Check) -> [String; 5] {
     let bound = |bound: Bound| check.reading.with_unit(bound);
     let met = if check.meets_target == Some(true) { "met" } else { "missed" };
     [
@@ -15,6 +15,15 @@ pub(super) fn check(check: &Check) -> [String; 5] {
         (if check.holds { "holds" } else { "FAILS" }).to_owned(),
         check.target.map_or_else(String::new, |target| format!("{}, {met}", bound(target))),
     ]
+}
+
+/// A row for each check, made or left out, with whether it is a failure.
+pub(super) fn checks(variant: &VariantOutcome) -> impl Iterator<Item = (bool, [String; 5])> {
+    let left_out = variant
+        .left_out
+        .iter()
+        .map(|claim| (false, [claim, "no Prometheus", "", "left out", ""].map(str::to_owned)));
+    variant.checks.iter().map(|it| (!it.holds, check(it))).chain(left_out)
 }
 
 /// The headings of those cells. The last is empty if no check has a target.
@@ -64,8 +73,12 @@ pub(super) fn audit(variant: &VariantOutcome) -> String {
 
 pub(super) fn verdict(outcome: &Outcome) -> &'static str {
     let is_audit_alone = outcome.variants.iter().all(|variant| variant.checks.len() == 1);
+    let is_whole = outcome.variants.iter().all(|variant| variant.left_out.is_empty());
     match outcome.verdict {
         Verdict::Passed if is_audit_alone => "the audit is clean, and nothing else was judged",
+        Verdict::Passed if !is_whole => {
+            "every check that was made holds; the panels were not checked"
+        }
         Verdict::Passed => "every variant did what the scenario expects",
         Verdict::Failed => "a variant did not do what the scenario expects",
         Verdict::Inconclusive => "the run itself was unsound, so its figures prove nothing",

@@ -2,9 +2,11 @@
 
 use anyhow::{Context, ensure};
 use cascade_service::policy::Mode;
+use reqwest::Url;
 
-use super::{Progress, Recording, Venue, play_variant, progress, watch};
+use super::{Progress, Recording, Venue, keep_what_was_played, play_variant, progress, watch};
 use crate::chain::{Chain, Links, Service};
+use crate::machine::listeners;
 use crate::scenario::{Disturbance, Fault, Mistakes, Plan, Scenario, Variant};
 
 /// A running chain, and the settings and faults that it had.
@@ -28,10 +30,16 @@ impl<'a> Borrowed<'a> {
             );
             return Err(Mistakes::of_file(scenario.name.as_ref(), problem).into());
         }
+        ensure!(
+            chain.is_alive(Service::Payment).await,
+            "nothing answers at {}, where stack.json has payment. Start `cascade up` again",
+            chain.endpoints.payment_url
+        );
         let (url, is_theirs) = (&chain.endpoints.booking_url, chain.endpoints.own_booking);
         ensure!(
             !is_theirs || chain.is_ready(Service::Booking).await,
-            "your booking service does not answer 200 at {url}/readyz. Start it with the settings in booking.env"
+            "your booking service does not answer 200 at {url}/readyz. Start it with the settings in booking.env{}",
+            on_the_port_of(url)
         );
         Ok(Self {
             chain,
@@ -43,17 +51,21 @@ impl<'a> Borrowed<'a> {
     /// Plays every variant, one after another.
     pub async fn play(&self, scenario: &Scenario) -> anyhow::Result<Vec<Recording>> {
         progress::title(scenario);
-        if self.chain.endpoints.grafana_url.is_some() {
+        if let (Some(_), Some(prometheus)) =
+            (&self.chain.endpoints.grafana_url, self.chain.prometheus())
+        {
             // On a stack that has just started, the dashboard would miss the beginning.
-            watch::prometheus_ready(self.chain).await?;
+            watch::until_scraping(&prometheus).await?;
         }
-        let mut recordings = Vec::new();
+        let mut played = Vec::new();
         for variant in &scenario.variants {
-            self.chain.toxiproxy().reset().await?;
-            recordings
-                .push(play_variant(Venue::Borrowed(self.chain), variant, Progress::Live).await?);
+            let play_one = async {
+                self.chain.toxiproxy().reset().await?;
+                play_variant(Venue::Borrowed(self.chain), variant, Progress::Live).await
+            };
+            played.push(play_one.await);
         }
-        Ok(recordings)
+        keep_what_was_played(scenario, played)
     }
 
     /// Puts the settings and the faults back.
@@ -67,11 +79,17 @@ impl<'a> Borrowed<'a> {
     }
 }
 
+/// The end of a sentence that says who has the port of `url`, perhaps on another address.
+fn on_the_port_of(url: &str) -> String {
+    let port = Url::parse(url).ok().and_then(|url| url.port());
+    let found = listeners().into_iter().filter(|listener| Some(listener.address.port()) == port);
+    found.map(|listener| format!("; {listener}")).collect()
+}
+
 fn unmet_need(chain: &Chain, variant: &Variant) -> Option<String> {
     let mode = if chain.endpoints.throw_away { Mode::ThrowAway } else { Mode::On };
     let mut faults = variant.faults.iter().map(|fault| &fault.what);
     let process = faults.find(|what| matches!(what, Disturbance::Kill(_) | Disturbance::Freeze(_)));
-    let lacks_prometheus = !variant.panels().is_empty() && chain.prometheus().is_none();
     (process.map(ToString::to_string))
         .or_else(|| {
             variant.plan.liveness.enabled.then(|| "a liveness probe restarts booking".to_owned())
@@ -86,8 +104,5 @@ fn unmet_need(chain: &Chain, variant: &Variant) -> Option<String> {
         })
         .or_else(|| {
             variant.plan.review(mode).pop().map(|flaw| format!("{} {}", flaw.path, flaw.problem))
-        })
-        .or_else(|| {
-            lacks_prometheus.then(|| "a panel is measured, which needs Prometheus".to_owned())
         })
 }

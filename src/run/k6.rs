@@ -19,8 +19,9 @@ use super::clock::Clock;
 use super::{Recording, Request};
 use crate::chain::Chain;
 use crate::embedded::K6_SCRIPTS;
+use crate::machine::Trouble;
 use crate::scenario::{Load, Stream};
-use crate::stack::Ground;
+use crate::stack::{Ground, was_killed};
 use crate::tools::{Tool, locate};
 
 /// k6 sets up thousands of users before it starts, and waits for the last answers before it ends.
@@ -183,6 +184,7 @@ impl Output {
     async fn finish(&mut self) -> anyhow::Result<()> {
         while self.next().await?.is_some() {}
         let status = self.child.wait().await?;
+        ensure!(!was_killed(status), Trouble::Killed { program: "k6".to_owned() });
         let complaint = self.complaint.take().unwrap_or_default();
         ensure!(
             status.success() && !complaint.contains("Error"),

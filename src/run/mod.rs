@@ -16,17 +16,18 @@ use std::path::Path;
 use anyhow::Context;
 use cascade_mock_psp::Behaviour;
 use cascade_service::policy::{Policy, Profile};
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 
 pub use self::borrowed::Borrowed;
 use self::k6::K6;
 pub use self::progress::Progress;
 pub use self::recording::{Recording, Request, Sample};
-use crate::audit::{Findings, Scope, Told, audit};
+use crate::audit::{Findings, Invariant, Scope, Told, audit};
 use crate::chain::{Chain, Service};
+use crate::machine::{Trouble, Watch};
 use crate::scenario::{Scenario, Variant};
 use crate::stack::{Blueprint, Ground, Stack};
-use crate::tools::{Tool, locate};
+use crate::tools::{Tool, gather};
 
 /// Where a variant is played.
 #[derive(Clone, Copy)]
@@ -38,41 +39,71 @@ pub enum Venue<'a> {
 }
 
 impl<'a> Venue<'a> {
-    fn chain(self) -> &'a Chain {
+    /// How to reach it.
+    pub fn chain(self) -> &'a Chain {
         match self {
             Self::Own(stack) => &stack.chain,
             Self::Borrowed(chain) => chain,
         }
+    }
+
+    /// What the machine does from now on.
+    pub fn watch(self) -> Watch {
+        let watch = match self {
+            Self::Own(stack) => stack.ground.watch.clone(),
+            Self::Borrowed(_) => Watch::start(&std::env::temp_dir()),
+        };
+        watch.take();
+        watch
     }
 }
 
 /// Plays every variant, each on a fresh stack. `program` is the `cascade` executable.
 pub async fn play(scenario: &Scenario, program: &Path) -> anyhow::Result<Vec<Recording>> {
     // Any install happens now, and not between two variants.
-    locate(Tool::K6).await?;
+    let has_panels = |variant: &Variant| !variant.panels().is_empty();
+    let wanted_for = scenario.variants.iter().any(has_panels).then_some("the checks of its panels");
+    let prometheus = gather(&[Tool::POSTGRES, Tool::Toxiproxy, Tool::K6], wanted_for).await?;
     progress::title(scenario);
     let play_one = async |variant: &Variant| {
-        let (settings, with_prometheus) =
-            (variant.plan.environments(), !variant.panels().is_empty());
-        let with_database_link = variant.breaks_the_database();
-        let chain_alone = Blueprint::new(program, Ground::throw_away()?);
         let stack = Stack::start(Blueprint {
-            settings,
-            with_prometheus,
-            with_database_link,
-            ..chain_alone
+            settings: variant.plan.environments(),
+            prometheus: prometheus.clone().filter(|_| has_panels(variant)),
+            with_database_link: variant.breaks_the_database(),
+            ..Blueprint::new(program, Ground::throw_away()?)
         })
         .await?;
         let progress = if scenario.at_once == 1 { Progress::Live } else { Progress::Brief };
         anyhow::Ok((play_variant(Venue::Own(&stack), variant, progress).await?, stack))
     };
-    let mut recordings = Vec::new();
+    let mut played = Vec::new();
     // Stacks start and stop together, so that one's start-up does not disturb another's load.
     for together in scenario.variants.chunks(scenario.at_once) {
-        let played = try_join_all(together.iter().map(play_one)).await?;
-        recordings.extend(played.into_iter().map(|(recording, _stack)| recording));
+        let with_stacks = join_all(together.iter().map(play_one)).await;
+        played.extend(with_stacks.into_iter().map(|it| it.map(|(recording, _stack)| recording)));
+        if played.iter().all(Result::is_err) {
+            break;
+        }
     }
-    Ok(recordings)
+    keep_what_was_played(scenario, played)
+}
+
+/// A variant that could not be played does not cost the report of those that were.
+fn keep_what_was_played(
+    scenario: &Scenario,
+    played: Vec<anyhow::Result<Recording>>,
+) -> anyhow::Result<Vec<Recording>> {
+    if played.iter().all(Result::is_err) {
+        return played.into_iter().collect();
+    }
+    let or_a_doubt = |(played, variant): (anyhow::Result<_>, &Variant)| {
+        played.unwrap_or_else(|cause| {
+            let mut nothing = Recording::new(variant.plan.load.seconds);
+            nothing.doubt(format!("it could not be played: {:#}", Trouble::explain(cause)));
+            nothing
+        })
+    };
+    Ok(played.into_iter().zip(&scenario.variants).map(or_a_doubt).collect())
 }
 
 /// Plays one variant and audits it.
@@ -81,12 +112,21 @@ pub async fn play_variant(
     variant: &Variant,
     progress: Progress,
 ) -> anyhow::Result<Recording> {
-    let mut recording = record(venue, variant, progress).await?;
+    let machine = venue.watch();
+    let recorded = record(venue, variant, progress).await;
+    let mut recording = recorded.map_err(|error| machine.explain(error))?;
+    recording.blame(machine.take());
     if recording.doubts.is_empty() {
         progress.auditing();
         match recover_and_audit(venue, &recording.told).await {
             Ok(findings) => recording.audit = Some(findings),
             Err(cause) => recording.doubt(format!("the audit could not be made: {cause:#}")),
+        }
+        // The machine can stop an audit, or keep bookings from settling. It excuses no other finding.
+        let is_unsettled =
+            |found: &Findings| found.violations.keys().eq([&Invariant::StillPending]);
+        if recording.audit.as_ref().is_none_or(is_unsettled) {
+            recording.blame(machine.take());
         }
     }
     Ok(recording)
@@ -106,8 +146,11 @@ pub async fn record(
     let k6 = K6::new(chain, load).await?;
     let played = async {
         let panels = variant.panels();
-        let prometheus =
-            if panels.is_empty() { None } else { Some(watch::prometheus_ready(chain).await?) };
+        let prometheus = chain.prometheus().filter(|_| !panels.is_empty());
+        match &prometheus {
+            Some(prometheus) => watch::until_scraping(prometheus).await?,
+            None => recording.borrow_mut().without_prometheus = true,
+        }
         let mut running = k6.start().await?;
         let clock = running.clock;
         recording.borrow_mut().started_ms = clock.started_ms;
@@ -131,7 +174,7 @@ pub async fn record(
         ended
     };
     if let Err(cause) = played.await {
-        recording.borrow_mut().doubt(format!("{cause:#}"));
+        recording.borrow_mut().doubt(format!("{:#}", Trouble::explain(cause)));
     }
     let mut recording = recording.into_inner();
     recording.check_complete(load);

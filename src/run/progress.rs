@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::convert::Infallible;
 
-use anstream::eprintln;
 use anstyle::{AnsiColor, Style};
 
 use super::Recording;
 use super::clock::Clock;
 use crate::chain::Service;
+use crate::output::say;
 use crate::scenario::{Scenario, Stream, Variant};
 
 const EVERY_S: f64 = 2.0;
@@ -16,7 +16,7 @@ const BAR_WIDTH: usize = 20;
 const BOLD: Style = Style::new().bold();
 
 pub(super) fn title(scenario: &Scenario) {
-    eprintln!("{BOLD}{}{BOLD:#}\n{}", scenario.title, scenario.summary);
+    say!("{BOLD}{}{BOLD:#}\n{}", scenario.title, scenario.summary);
 }
 
 /// How much is said about a variant while it runs.
@@ -30,28 +30,23 @@ pub enum Progress {
 impl Progress {
     pub(super) fn heading(self, variant: &Variant) {
         if self == Self::Brief {
-            return eprintln!(
+            return say!(
                 "Playing {BOLD}{}{BOLD:#} for {} s",
-                variant.name, variant.plan.load.seconds
+                variant.name,
+                variant.plan.load.seconds
             );
         }
         let colon = if variant.summary.is_empty() { "" } else { ": " };
-        eprintln!("\n{BOLD}{}{BOLD:#}{colon}{}", variant.name, variant.summary);
+        say!("\n{BOLD}{}{BOLD:#}{colon}{}", variant.name, variant.summary);
         for fault in &variant.faults {
-            eprintln!(
-                "From {} s to {} s, {}.",
-                fault.window.from_s, fault.window.until_s, fault.what
-            );
+            say!("From {} s to {} s, {}.", fault.window.from_s, fault.window.until_s, fault.what);
         }
-        eprintln!(
-            "\n  time         slowest map  busy slots{:18}queue  breaker    sold/s  503/s",
-            ""
-        );
+        say!("\n  time         slowest map  busy slots{:18}queue  breaker    sold/s  503/s", "");
     }
 
     pub(super) fn auditing(self) {
         if self == Self::Live {
-            eprintln!("Waiting for pending bookings to settle, and auditing.");
+            say!("Waiting for pending bookings to settle, and auditing.");
         }
     }
 
@@ -66,7 +61,7 @@ impl Progress {
             now_s += EVERY_S;
             clock.until(now_s).await;
             if self == Self::Live {
-                eprintln!("{}", line(variant, &recording.borrow(), now_s));
+                say!("{}", line(variant, &recording.borrow(), now_s));
             }
         }
     }

@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use crate::audit::{Findings, Told};
 use crate::chain::Service;
+use crate::machine::Trouble;
 use crate::scenario::{Load, Signal, Stream};
 
 /// The raw material of every measure.
@@ -23,6 +24,8 @@ pub struct Recording {
     pub psp_calls: Vec<(f64, Call)>,
     /// The series of each Grafana panel that is measured, by its slug.
     pub panels: BTreeMap<&'static str, Vec<Vec<(f64, f64)>>>,
+    /// Whether no Prometheus was watching, so that no panel could be read.
+    pub without_prometheus: bool,
     /// When the liveness probe had booking restarted.
     pub restarts_s: Vec<f64>,
     /// What buyers were told about their bookings.
@@ -80,6 +83,13 @@ impl Recording {
 
     pub(super) fn doubt(&mut self, reason: String) {
         self.doubts.push(reason);
+    }
+
+    /// What the machine did explains any other doubt, and so takes its place.
+    pub(super) fn blame(&mut self, troubles: Vec<Trouble>) {
+        if !troubles.is_empty() {
+            self.doubts = troubles.iter().map(Trouble::to_string).collect();
+        }
     }
 
     /// k6 carries on after a script throws, and after it drops an iteration. Either way the load was

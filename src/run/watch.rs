@@ -50,8 +50,7 @@ pub(super) async fn sample(
 }
 
 /// Waits until Prometheus has scraped all three services, which takes it about 6 s from its start.
-pub(super) async fn prometheus_ready(chain: &Chain) -> anyhow::Result<Prometheus<'_>> {
-    let prometheus = chain.prometheus().context("this stack has no Prometheus")?;
+pub(super) async fn until_scraping(prometheus: &Prometheus<'_>) -> anyhow::Result<()> {
     let scraped = async {
         while prometheus.targets_up().await? < Service::ALL.len() {
             sleep(SAMPLE_EVERY).await;
@@ -60,8 +59,7 @@ pub(super) async fn prometheus_ready(chain: &Chain) -> anyhow::Result<Prometheus
     };
     timeout(PROMETHEUS_PATIENCE, scraped)
         .await
-        .context("Prometheus does not scrape the services")??;
-    Ok(prometheus)
+        .context("Prometheus does not scrape the services")?
 }
 
 /// What a Grafana panel would have shown during the run.

@@ -12,6 +12,8 @@ use super::Stream;
 const MOST_USERS: u32 = 20_000;
 /// They are held one by one before the load starts.
 const MOST_BOOKINGS: u32 = 200_000;
+/// Pools, logs, and the calls that outlive their buyer.
+const OTHER_FILES: u64 = 512;
 
 /// The `[load]` section.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,6 +82,27 @@ impl Load {
         ]
     }
 
+    /// The most files that one process may need to have open for this load.
+    pub fn open_files(&self) -> u64 {
+        let users = |rate: f64| match self.users {
+            users if users > 0 && rate > 0.0 => users.into(),
+            // k6 has spare users for one second more, and each may keep a connection.
+            _ => rate * (self.busy_s().min(self.seconds.into()) + 1.0),
+        };
+        let in_k6: f64 = self.streams().iter().map(|&(_, rate, _)| users(rate)).sum();
+        // A confirm crosses two links, and each has two ends.
+        let in_toxiproxy = 4.0 * users(self.confirms_per_s);
+        in_k6.max(in_toxiproxy) as u64 + OTHER_FILES
+    }
+
+    /// How long one buyer can stay.
+    fn busy_s(&self) -> f64 {
+        match self.returns {
+            0 => (f64::from(self.patience_ms) + f64::from(self.come_back_ms)) / 1e3,
+            _ => self.seconds.into(),
+        }
+    }
+
     pub(super) fn review(&self) -> Vec<Flaw> {
         let mut review = Review::new(Mode::ThrowAway);
         review.within("seconds", self.seconds, 1..=1_800);
@@ -96,11 +119,7 @@ impl Load {
         review.within("come_back_ms", self.come_back_ms, 0..=60_000);
 
         let per_s: f64 = self.streams().iter().map(|(_, rate, _)| rate).sum();
-        let busy_s = match self.returns {
-            0 => (f64::from(self.patience_ms) + f64::from(self.come_back_ms)) / 1e3,
-            _ => self.seconds.into(),
-        };
-        let open = (per_s * busy_s).round();
+        let open = (per_s * self.busy_s()).round();
         if per_s < 0.01 {
             review.refuse("confirms_per_s", "every rate is 0, so there is no load");
         } else if self.users == 0 && open > MOST_USERS.into() {

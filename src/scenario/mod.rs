@@ -102,6 +102,11 @@ impl Scenario {
         file::parse(path, text, &[])
     }
 
+    /// The most files that one process may need to have open, in any variant.
+    pub fn open_files(&self) -> u64 {
+        self.variants.iter().map(|variant| variant.plan.load.open_files()).max().unwrap_or(0)
+    }
+
     /// How long its load runs, all variants together.
     pub fn seconds(&self) -> u32 {
         self.variants.iter().map(|variant| variant.plan.load.seconds).sum()

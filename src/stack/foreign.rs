@@ -12,10 +12,15 @@ use nix::sys::signal::killpg;
 use nix::unistd::{Pid, getpgid};
 use tokio::time::sleep;
 
+use super::ports::answers;
 use super::process::last_lines;
 use super::{Environment, Ground, hide_secrets};
+use crate::machine::listeners;
+use crate::output::say;
 
 const POLL: Duration = Duration::from_millis(5);
+/// How often a service that is not ready is looked for on other addresses.
+const LOOK_EVERY: Duration = Duration::from_secs(5);
 /// Killed processes are gone in milliseconds, but for any that nobody reaps.
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -53,15 +58,24 @@ impl Foreign {
         let child = child.with_context(|| format!("cannot start `{}`", program.display()))?;
 
         let mut foreign = Self { recipe: recipe.clone(), child, ground: Some(ground) };
-        let give_up_at = Instant::now() + recipe.patience;
+        let (started, port) = (Instant::now(), &recipe.settings["PORT"]);
+        let (mut look_at, mut told) = (LOOK_EVERY, String::new());
         while !is_ready().await {
             foreign.ensure_running()?;
-            if Instant::now() > give_up_at {
-                let (port, seconds) = (&recipe.settings["PORT"], recipe.patience.as_secs());
+            if started.elapsed() > recipe.patience {
+                let (seconds, elsewhere) = (recipe.patience.as_secs(), foreign.other_addresses());
                 let silence = format!(
-                    "did not answer 200 to GET /readyz on PORT ({port}) within {seconds} s"
+                    "did not answer 200 to GET /readyz on 127.0.0.1 and PORT ({port}) within {seconds} s{elsewhere}"
                 );
                 return Err(foreign.complaint(&silence));
+            }
+            // It is only a hint: a build tool or a debugger may listen long before the service does.
+            if started.elapsed() > look_at {
+                let elsewhere = foreign.other_addresses();
+                if elsewhere != told && !elsewhere.is_empty() {
+                    say!("Still waiting for it on 127.0.0.1 and PORT ({port}){elsewhere}.");
+                }
+                (look_at, told) = (look_at + LOOK_EVERY, elsewhere);
             }
             sleep(POLL).await;
         }
@@ -79,6 +93,18 @@ impl Foreign {
             Some(status) => Err(self.complaint(&format!("has ended ({status})"))),
             None => Ok(()),
         }
+    }
+
+    /// The end of a sentence that says where its processes listen, unless that is the right place.
+    fn other_addresses(&self) -> String {
+        let group_of = |pid: u32| getpgid(Some(Pid::from_raw(pid as i32))).ok();
+        let (group, port) = (group_of(self.pid()), self.recipe.settings["PORT"].parse());
+        if port.is_ok_and(answers) {
+            return String::new();
+        }
+        let its_own =
+            listeners().into_iter().filter(|it| group.is_some() && group_of(it.pid) == group);
+        its_own.map(|listener| format!("; {listener}")).collect()
     }
 
     fn complaint(&self, what: &str) -> anyhow::Error {

@@ -10,11 +10,13 @@ use super::group::ProcessGroup;
 use super::ports::{PortChoice, Ports};
 use super::process::Process;
 use super::state::StateDir;
+use crate::machine::Watch;
 
 /// Dropping it kills whatever still runs on it.
 pub struct Ground {
     group: ProcessGroup,
     pub state: StateDir,
+    pub watch: Watch,
     pub(super) ports: Mutex<Ports>,
 }
 
@@ -23,6 +25,7 @@ impl Ground {
     pub fn new(state: StateDir, ports: PortChoice) -> anyhow::Result<Self> {
         Ok(Self {
             group: ProcessGroup::start(&state)?,
+            watch: Watch::start(state.path()),
             state,
             ports: Mutex::new(Ports::new(ports)),
         })
@@ -45,7 +48,7 @@ impl Ground {
         command: Command,
         stop_signal: Signal,
     ) -> anyhow::Result<Process> {
-        Process::start(name, command, self.state.log(name), stop_signal)
+        Process::start(name, command, self.state.log(name), stop_signal, self.watch.clone())
     }
 
     /// A loopback port that nothing else will take.

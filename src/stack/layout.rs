@@ -45,8 +45,7 @@ impl Layout {
             toxiproxy: ports.for_part("Toxiproxy", 8474)?,
             // Not 5432, where many machines already have a PostgreSQL.
             postgres: ports.for_part("PostgreSQL", 8432)?,
-            prometheus: blueprint
-                .with_prometheus
+            prometheus: (blueprint.prometheus.is_some())
                 .then(|| ports.for_part("Prometheus", 9090))
                 .transpose()?,
             console: blueprint

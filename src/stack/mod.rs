@@ -6,7 +6,7 @@ mod ground;
 mod group;
 mod handout;
 mod layout;
-mod open_files;
+mod lock_file;
 mod ports;
 pub mod postgres;
 mod process;
@@ -27,12 +27,14 @@ pub use self::ground::Ground;
 pub use self::handout::{Addresses, STACK_FILE, hand_out};
 use self::layout::Layout;
 pub use self::layout::{Environment, hide_secrets};
-pub use self::open_files::allow_many_open_files;
 pub use self::ports::PortChoice;
 pub use self::process::Process;
+pub(crate) use self::process::was_killed;
 use self::secrets::Secrets;
 pub use self::state::{StateDir, default_state_dir};
 use crate::chain::{Chain, PerService, Service};
+use crate::machine::ensure_room;
+use crate::output::say;
 
 /// What to start.
 pub struct Blueprint {
@@ -41,7 +43,8 @@ pub struct Blueprint {
     pub ground: Ground,
     /// Leaves booking out, for the user to start.
     pub own_booking: bool,
-    pub with_prometheus: bool,
+    /// Its executable, if the stack is to have one.
+    pub prometheus: Option<PathBuf>,
     pub with_console: bool,
     /// Whether booking reaches its database through Toxiproxy too.
     pub with_database_link: bool,
@@ -57,7 +60,7 @@ impl Blueprint {
             program,
             ground,
             own_booking: false,
-            with_prometheus: false,
+            prometheus: None,
             with_console: false,
             with_database_link: false,
             settings,
@@ -80,10 +83,17 @@ pub struct Stack {
 impl Stack {
     /// Starts everything, and returns once every part is ready.
     pub async fn start(blueprint: Blueprint) -> anyhow::Result<Self> {
+        // The watch remembers a full disk, even when a failed start has deleted what filled it.
+        let watch = blueprint.ground.watch.clone();
+        Self::start_parts(blueprint).await.map_err(|error| watch.explain(error))
+    }
+
+    async fn start_parts(blueprint: Blueprint) -> anyhow::Result<Self> {
+        ensure_room(blueprint.ground.state.path())?;
         let layout = Layout::choose(&blueprint)?;
-        let Blueprint { program, ground, own_booking, settings, .. } = blueprint;
+        let Blueprint { program, ground, own_booking, prometheus, settings, .. } = blueprint;
         let secrets = Secrets::of(&ground.state)?;
-        let chain = Chain::new(layout.endpoints(&secrets))?;
+        let mut chain = Chain::new(layout.endpoints(&secrets))?;
         let environments = PerService::from_fn(|service| {
             layout
                 .environment(service, &secrets)
@@ -93,7 +103,21 @@ impl Stack {
         });
 
         // Prometheus is first, since its first sample comes only after about 6 s.
-        let watchers = Vec::from_iter(prometheus::start(&ground, &layout, &chain).await?);
+        let mut watchers = Vec::new();
+        if let Some(program) = prometheus {
+            match prometheus::start(&program, &ground, &layout, &chain).await {
+                Ok(process) => watchers.push(process),
+                Err(cause) => {
+                    let data = ground.state.path().join("prometheus");
+                    say!("Going on without Prometheus: {cause:#}");
+                    say!(
+                        "If its data is damaged, delete {}, which has only metrics.",
+                        data.display()
+                    );
+                    chain.endpoints.prometheus_url = None;
+                }
+            }
+        }
         let (postgres, superuser) =
             postgres::start(&ground, layout.postgres, &secrets.superuser_password).await?;
         postgres::create_databases(&superuser, &secrets.database_passwords).await?;

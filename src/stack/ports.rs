@@ -1,9 +1,13 @@
 //! Loopback ports for the stack's parts.
 
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener, TcpStream, UdpSocket};
 use std::ops::Range;
+use std::time::Duration;
 
 use anyhow::Context;
+
+use crate::machine::listeners;
 
 /// Below the range that the system gives to outgoing connections. One of those could otherwise take
 /// a service's port while the service restarts.
@@ -36,7 +40,9 @@ impl Ports {
             return self.any();
         }
         self.claim(standard).with_context(|| {
-            format!("port {standard}, which {part} needs, is in use. Stop what uses it, or pass --free-ports")
+            let user = listeners().into_iter().find(|it| it.address.port() == standard);
+            let user = user.map_or_else(String::new, |user| format!(": {user}"));
+            format!("port {standard}, which {part} needs, is in use{user}. Stop what uses it, or pass --free-ports")
         })
     }
 
@@ -48,10 +54,24 @@ impl Ports {
 
     fn claim(&mut self, port: u16) -> Option<u16> {
         let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
-        TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
+        // A server on another address can leave this one free, and still get our users: `localhost` may
+        // mean `::1`, and macOS lets us bind beside a server that listens on every address.
+        for host in [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()] {
+            if TcpListener::bind((host, port)).is_err_and(|it| it.kind() == ErrorKind::AddrInUse) {
+                return None;
+            }
+        }
+        if answers(port) {
+            return None;
+        }
         self.claims.push(claim);
         Some(port)
     }
+}
+
+/// Whether something accepts connections on a loopback port.
+pub(super) fn answers(port: u16) -> bool {
+    TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), Duration::from_secs(1)).is_ok()
 }
 
 /// The address of a loopback port.

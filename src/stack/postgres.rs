@@ -13,6 +13,7 @@ use nix::sys::signal::Signal;
 use tokio_postgres::Client;
 
 use super::ground::Ground;
+use super::lock_file;
 use super::ports::address;
 use super::process::Process;
 use super::state::StateDir;
@@ -49,9 +50,10 @@ pub async fn start(
 ) -> anyhow::Result<(Process, Client)> {
     let state = &ground.state;
     let data = data_dir(state);
-    let major = version_of(&data)?;
-    let program = locate(Tool::Postgres { major }).await?;
-    if major.is_none() {
+    let program = locate(tool_for(state)?).await?;
+    if data.exists() {
+        lock_file::remove_if_stale(&data)?;
+    } else {
         let initdb = command(ground, &program.with_file_name("initdb"));
         create(initdb, &data, password, state.throw_away_path().is_some()).await?;
     }
@@ -75,14 +77,16 @@ pub async fn start(
     Ok((process, client))
 }
 
-/// The major version that wrote the data, which is the only one that can read it.
-fn version_of(data: &Path) -> anyhow::Result<Option<u32>> {
+/// The PostgreSQL for this folder. Only the major version that wrote its data can read it.
+pub fn tool_for(state: &StateDir) -> anyhow::Result<Tool> {
+    let data = data_dir(state);
     if !data.exists() {
-        return Ok(None);
+        return Ok(Tool::POSTGRES);
     }
     let file = data.join("PG_VERSION");
     let read = || anyhow::Ok(fs::read_to_string(&file)?.trim().parse()?);
-    read().map(Some).with_context(|| format!("cannot read {}", file.display()))
+    let major = read().with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(Tool::Postgres { major: Some(major) })
 }
 
 fn command(ground: &Ground, program: &Path) -> Command {

@@ -1,8 +1,9 @@
 //! One program that is started again whenever it dies.
 
 use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,8 @@ use anyhow::{Context, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use parking_lot::{Condvar, Mutex};
+
+use crate::machine::{Trouble, Watch};
 
 const RESTART_PAUSE: Duration = Duration::from_millis(200);
 /// Longer than a service's own grace period.
@@ -36,6 +39,7 @@ struct State {
     wanted: Wanted,
     pid: Option<Pid>,
     exits: u32,
+    killed_by_us: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,15 +56,23 @@ impl Process {
         mut command: Command,
         log: PathBuf,
         stop_signal: Signal,
+        watch: Watch,
     ) -> anyhow::Result<Self> {
         let output =
             File::create(&log).with_context(|| format!("cannot write {}", log.display()))?;
         command.stdout(output.try_clone()?).stderr(output);
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
-        let state = State { wanted: Wanted::Running, pid: Some(pid_of(&child)), exits: 0 };
+        let state = State {
+            wanted: Wanted::Running,
+            pid: Some(pid_of(&child)),
+            exits: 0,
+            killed_by_us: false,
+        };
         let shared = Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() });
         let supervised = shared.clone();
-        std::thread::spawn(move || supervised.supervise(command, child));
+        let program = name.to_owned();
+        let note_a_kill = move || watch.note(Trouble::Killed { program: program.clone() });
+        std::thread::spawn(move || supervised.supervise(command, child, note_a_kill));
         Ok(Self { name: name.to_owned(), log, stop_signal, shared })
     }
 
@@ -115,13 +127,14 @@ impl Drop for Process {
 }
 
 impl Shared {
-    fn supervise(&self, mut command: Command, first: Child) {
+    fn supervise(&self, mut command: Command, first: Child, note_a_kill: impl Fn()) {
         let mut child = Some(first);
         loop {
-            if let Some(mut child) = child {
-                let _ = child.wait();
-            }
+            let ended = child.and_then(|mut child| child.wait().ok());
             let mut state = self.state.lock();
+            if !std::mem::take(&mut state.killed_by_us) && ended.is_some_and(was_killed) {
+                note_a_kill();
+            }
             (state.pid, state.exits) = (None, state.exits + 1);
             self.changed.notify_all();
             self.changed.wait_for(&mut state, RESTART_PAUSE);
@@ -148,8 +161,9 @@ impl Shared {
 }
 
 impl State {
-    fn signal(&self, signal: Signal) {
+    fn signal(&mut self, signal: Signal) {
         if let Some(pid) = self.pid {
+            self.killed_by_us |= signal == Signal::SIGKILL;
             // It fails only if the process has just died, which the supervisor is about to see.
             let _ = kill(pid, signal);
         }
@@ -161,6 +175,11 @@ pub(super) fn last_lines(log: &str) -> String {
     let mut last: Vec<_> = log.lines().rev().take(20).collect();
     last.reverse();
     last.join("\n")
+}
+
+/// Whether SIGKILL ended it, which is what the system sends when memory runs out.
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    status.signal() == Some(Signal::SIGKILL as i32)
 }
 
 fn pid_of(child: &Child) -> Pid {

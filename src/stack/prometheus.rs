@@ -1,6 +1,7 @@
 //! Starts Prometheus on the files in `prometheus/`, with this stack's addresses put in.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::Context;
 use nix::sys::signal::Signal;
@@ -11,7 +12,6 @@ use super::ports::address;
 use super::process::Process;
 use crate::chain::Chain;
 use crate::embedded::PROMETHEUS_RULES;
-use crate::tools::{Tool, locate};
 
 const CONFIG: &str = include_str!("../../prometheus/prometheus.yml");
 /// One more job, for a user's own booking service that keeps its metrics where Spring Boot does.
@@ -22,11 +22,12 @@ const ACTUATOR_JOB: &str = r#"  - job_name: booking-actuator
 "#;
 
 pub(super) async fn start(
+    program: &Path,
     ground: &Ground,
     layout: &Layout,
     chain: &Chain,
-) -> anyhow::Result<Option<Process>> {
-    let Some(port) = layout.prometheus else { return Ok(None) };
+) -> anyhow::Result<Process> {
+    let port = layout.prometheus.context("the layout has Prometheus")?;
     let folder = ground.state.private_folder("prometheus")?;
     // The file names its targets as Compose does.
     let targets = [
@@ -47,7 +48,7 @@ pub(super) async fn start(
     };
     write().context("cannot write Prometheus's files")?;
 
-    let mut command = ground.command(&locate(Tool::Prometheus).await?);
+    let mut command = ground.command(program);
     command.current_dir(&folder).arg(format!("--web.listen-address={}", address(port)));
     command.args(["--storage.tsdb.retention.time=2d", "--storage.tsdb.retention.size=1GB"]);
     // By default any web page may read its answers.
@@ -55,5 +56,5 @@ pub(super) async fn start(
     let process = ground.supervise("prometheus", command, Signal::SIGTERM)?;
     let prometheus = chain.prometheus().context("the layout has Prometheus")?;
     process.ready(async || prometheus.targets_up().await.is_ok()).await?;
-    Ok(Some(process))
+    Ok(process)
 }

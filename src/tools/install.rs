@@ -1,4 +1,4 @@
-//! Where each missing tool comes from, and what to tell the user when it cannot be had.
+//! Installs a missing tool, and says what to do when it cannot be had.
 
 use std::path::PathBuf;
 
@@ -6,29 +6,10 @@ use super::Tool;
 
 #[cfg(feature = "installer")]
 pub(super) async fn install(tool: Tool, prefix: PathBuf, scratch: PathBuf) -> anyhow::Result<()> {
-    use cascade_installer::{GoProgram, Job, Source};
-
-    // The tested release comes first. conda-forge does not build every release for every
-    // platform, so a range of supported ones follows.
-    let source = match tool {
-        Tool::Postgres { major } => {
-            let major = major.unwrap_or(super::tool::DEFAULT_POSTGRES);
-            // PostgreSQL's minor releases hold only fixes, so the newest is the best.
-            Source::Conda(vec![format!("postgresql {major}.*")])
-        }
-        Tool::K6 => Source::Conda(vec!["k6 ==1.2.3".into(), "k6 1.*".into()]),
-        Tool::Prometheus => {
-            Source::Conda(vec!["prometheus ==2.34.0".into(), "prometheus >=2.34".into()])
-        }
-        // conda-forge has no Toxiproxy.
-        Tool::Toxiproxy => Source::Go(GoProgram {
-            package: "github.com/Shopify/toxiproxy/v2/cmd/server",
-            version: "v2.11.0",
-            ldflags: "-s -w -X github.com/Shopify/toxiproxy/v2.Version=2.11.0",
-            executable: tool.executable(),
-        }),
-    };
-    cascade_installer::install(Job { name: tool.to_string(), source, prefix, scratch }).await
+    let mirror = std::env::var("CASCADE_CONDA_MIRROR").ok().filter(|url| !url.trim().is_empty());
+    let (name, sources) = (tool.to_string(), super::sources::of(tool));
+    cascade_installer::install(cascade_installer::Job { name, sources, mirror, prefix, scratch })
+        .await
 }
 
 #[cfg(not(feature = "installer"))]
@@ -43,12 +24,29 @@ pub(super) fn advice(tool: Tool, passed_over: &[String]) -> String {
     } else {
         "Build with the `installer` feature, and the lab installs it by itself"
     };
-    let (wanted, executable) = (tool.requirement(), tool.executable());
     let mut advice = format!(
         "{tool} is needed, but no working copy was found and none could be installed.\n\
          {retry}.\n\
-         Or install {wanted} yourself and put `{executable}` on PATH (see docs/tools.md)."
+         Or {}.",
+        by_hand(tool)
     );
     advice.extend(passed_over.iter().map(|copy| format!("\nPassed over {copy}")));
     advice
+}
+
+/// Says that `lost` will be missing, why, and how to get it back.
+pub(super) fn without_prometheus(lost: &str, error: &anyhow::Error) -> String {
+    // The first of the chain is the advice for a tool that cannot be done without.
+    let causes: Vec<_> = error.chain().skip(1).map(ToString::to_string).collect();
+    format!(
+        "Going on without Prometheus, and so without {lost}.\n  Cause: {}\n  To get it, {}.",
+        causes.join(": ").trim().replace('\n', "\n    "),
+        by_hand(Tool::Prometheus)
+    )
+}
+
+fn by_hand(tool: Tool) -> String {
+    let (wanted, executable) = (tool.requirement(), tool.executable());
+    let command = tool.install_command().map_or_else(String::new, |it| format!("`{it}`, or "));
+    format!("install {wanted} yourself and put `{executable}` on PATH ({command}see docs/tools.md)")
 }

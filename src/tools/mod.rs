@@ -10,17 +10,21 @@ mod install;
 mod probe;
 mod search;
 mod slot;
+#[cfg(feature = "installer")]
+mod sources;
 mod tool;
 mod user;
 
 use std::path::PathBuf;
 
 use anyhow::Context;
+use futures_util::future::join_all;
 
 pub use cache::cache_dir;
 pub use tool::Tool;
 pub use user::database_user;
 
+use crate::output::say;
 use slot::Slot;
 
 /// Returns the path of a working executable of `tool`, installing the tool if there is none.
@@ -30,6 +34,23 @@ use slot::Slot;
 pub async fn locate(tool: Tool) -> anyhow::Result<PathBuf> {
     let install = |prefix, scratch| install::install(tool, prefix, scratch);
     locate_with(tool, search::folders(tool), cache_dir, install).await
+}
+
+/// Locates `tools` at the same time, so that those which are missing are installed side by side.
+///
+/// The lab can do without Prometheus. If it is `wanted_for` something, this returns its executable, or
+/// else tells the user what is lost.
+pub async fn gather(tools: &[Tool], wanted_for: Option<&str>) -> anyhow::Result<Option<PathBuf>> {
+    let prometheus = async {
+        let lost = wanted_for?;
+        let warn = |error: &anyhow::Error| say!("{}", install::without_prometheus(lost, error));
+        locate(Tool::Prometheus).await.inspect_err(warn).ok()
+    };
+    // One that fails does not stop the others, so their work is kept for the next run.
+    let (located, prometheus) =
+        tokio::join!(join_all(tools.iter().map(|&it| locate(it))), prometheus);
+    located.into_iter().try_for_each(|executable| executable.map(drop))?;
+    Ok(prometheus)
 }
 
 /// What [`locate`] would return without installing anything, or else why each copy was passed over.

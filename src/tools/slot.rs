@@ -15,6 +15,7 @@ use anyhow::Context;
 use super::Tool;
 use super::cache::{create_folder, open_to_all};
 use super::probe::probe;
+use crate::output::say;
 
 /// Holds the path that the tool was installed at, so that a moved cache counts as unfinished too.
 const MARKER: &str = ".installed";
@@ -115,7 +116,7 @@ impl Slot {
                 Err(TryLockError::Error(error)) => return Err(error),
                 Err(TryLockError::WouldBlock) if announced => tokio::time::sleep(LOCK_POLL).await,
                 Err(TryLockError::WouldBlock) => {
-                    eprintln!("Waiting for another install of {} to end", self.tool);
+                    say!("Waiting for another install of {} to end", self.tool);
                     announced = true;
                 }
             }

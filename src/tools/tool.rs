@@ -23,6 +23,9 @@ pub enum Tool {
 }
 
 impl Tool {
+    /// Any PostgreSQL that works.
+    pub const POSTGRES: Self = Self::Postgres { major: None };
+
     /// The file name of the executable.
     pub(super) fn executable(self) -> &'static str {
         match self {
@@ -49,7 +52,7 @@ impl Tool {
             Self::Postgres { major: None } => version.0 >= OLDEST_POSTGRES,
             Self::Toxiproxy => version >= (2, 11),
             // k6 drops command-line flags between major versions.
-            Self::K6 => version.0 == 1,
+            Self::K6 => (1..=2).contains(&version.0),
             Self::Prometheus => version >= (2, 34),
         }
     }
@@ -60,9 +63,23 @@ impl Tool {
             Self::Postgres { major: Some(_) } => self.to_string(),
             Self::Postgres { major: None } => format!("{self} {OLDEST_POSTGRES} or newer"),
             Self::Toxiproxy => format!("{self} 2.11 or newer"),
-            Self::K6 => format!("{self} 1.x"),
+            Self::K6 => format!("{self} 1.x or 2.x"),
             Self::Prometheus => format!("{self} 2.34 or newer"),
         }
+    }
+
+    /// The command that installs it on this system, if a usual package manager has it.
+    pub(super) fn install_command(self) -> Option<String> {
+        let package = match (self, cfg!(target_os = "macos")) {
+            (Self::Postgres { major }, true) => {
+                format!("postgresql@{}", major.unwrap_or(DEFAULT_POSTGRES))
+            }
+            (Self::Postgres { major: None }, false) => "postgresql".to_owned(),
+            (Self::Prometheus, _) | (_, true) => self.folder(),
+            (_, false) => return None,
+        };
+        let manager = if cfg!(target_os = "macos") { "brew" } else { "sudo apt" };
+        Some(format!("{manager} install {package}"))
     }
 
     /// Refuses a demand for a version that would not work even if it were found.
@@ -99,7 +116,7 @@ mod tests {
             (Tool::Postgres { major: None }, [(14, 0), (18, 6)], [(13, 22), (9, 6)]),
             (Tool::Postgres { major: Some(15) }, [(15, 0), (15, 14)], [(14, 9), (16, 0)]),
             (Tool::Toxiproxy, [(2, 11), (2, 13)], [(2, 9), (1, 20)]),
-            (Tool::K6, [(1, 0), (1, 2)], [(0, 57), (2, 0)]),
+            (Tool::K6, [(1, 0), (2, 4)], [(0, 57), (3, 0)]),
             (Tool::Prometheus, [(2, 34), (3, 0)], [(2, 33), (2, 4)]),
         ];
         for (tool, accepted, refused) in cases {

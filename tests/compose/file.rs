@@ -16,7 +16,8 @@ pub struct ComposeFile {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Container {
-    pub image: Option<String>,
+    pub image: String,
+    pub pull_policy: String,
     pub build: Option<String>,
     pub user: String,
     pub entrypoint: Vec<String>,

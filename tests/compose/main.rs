@@ -1,7 +1,8 @@
 //! As much of Compose and Grafana as can be checked with no Docker engine and no Grafana.
 
+mod containers;
 mod file;
-mod native;
+mod image;
 
 use std::fs;
 use std::ops::Range;
@@ -10,27 +11,14 @@ use cascade_lab::chain::{Link, Prometheus, Service};
 use cascade_lab::dashboards::PANELS;
 use serde_json::Value;
 
+use self::containers::Containers;
 use self::file::ComposeFile;
-use self::native::Native;
 
 #[test]
 fn every_container_is_pinned_unprivileged_checked_and_on_loopback_and_its_files_exist() {
     for file in ["docker-compose.yml", "grafana/compose.yml"].map(ComposeFile::read) {
         for (name, container) in &file.services {
-            let is_pinned =
-                |image: &str| image.rsplit_once(':').is_some_and(|(_, tag)| tag.contains('.'));
-            match (&container.image, &container.build) {
-                (Some(image), None) => assert!(is_pinned(image), "{image}"),
-                (None, Some(context)) => {
-                    let dockerfile =
-                        fs::read_to_string(file.folder.join(context).join("Dockerfile")).unwrap();
-                    let mut images = dockerfile
-                        .lines()
-                        .filter_map(|line| line.strip_prefix("FROM ")?.split(' ').next());
-                    assert!(images.all(is_pinned));
-                }
-                _ => panic!("{name} needs an image or a build"),
-            }
+            assert!(is_pinned(&container.image) || container.pull_policy == "never", "{name}");
             assert!(
                 container.user.split(':').next().unwrap().parse::<u32>().unwrap() > 0,
                 "{name} runs as root"
@@ -39,6 +27,9 @@ fn every_container_is_pinned_unprivileged_checked_and_on_loopback_and_its_files_
                 container.healthcheck.is_some() || ["secrets", "scenario"].contains(&&**name),
                 "{name}"
             );
+            let check = container.healthcheck.iter().flat_map(|check| &check.test);
+            let check = check.cloned().collect::<Vec<_>>().join(" ");
+            assert!(!check.contains("wget") || check.contains("-Y off"), "{name} obeys a proxy");
             assert!(container.ports.iter().all(|port| port.starts_with("127.0.0.1:")), "{name}");
             for (source, _) in container.mounts().filter(|(source, _)| *source != "secrets") {
                 assert!(file.folder.join(source).exists(), "{name} mounts {source}");
@@ -56,6 +47,25 @@ fn every_container_is_pinned_unprivileged_checked_and_on_loopback_and_its_files_
     }
 }
 
+#[test]
+fn one_image_is_built_once_and_is_never_pulled() {
+    let file = ComposeFile::read("docker-compose.yml");
+    let builders: Vec<_> = file.services.values().filter(|it| it.build.is_some()).collect();
+    let [builder] = builders[..] else { panic!("{} services build an image", builders.len()) };
+    for name in ["secrets", "booking", "payment", "mock-psp", "console", "scenario"] {
+        let container = &file.services[name];
+        assert!(container.image == builder.image && container.pull_policy == "never", "{name}");
+    }
+    let dockerfile = fs::read_to_string(file.folder.join("Dockerfile")).unwrap();
+    let mut bases =
+        dockerfile.lines().filter_map(|line| line.strip_prefix("FROM ")?.split(' ').next());
+    assert!(bases.all(is_pinned));
+}
+
+fn is_pinned(image: &str) -> bool {
+    image.rsplit_once(':').is_some_and(|(_, tag)| tag.contains('.'))
+}
+
 /// The lowest and the highest value that a query gives.
 async fn extremes(
     prometheus: &Prometheus<'_>,
@@ -68,18 +78,31 @@ async fn extremes(
 }
 
 #[tokio::test]
-async fn the_demo_plays_on_its_commands_and_settings_and_every_panel_shows_it() {
-    let native = Native::start(ComposeFile::read("docker-compose.yml")).await;
-    let chain = native.chain();
+async fn the_demo_plays_in_the_image_behind_a_proxy_and_every_panel_shows_it() {
+    let containers = Containers::start(ComposeFile::read("docker-compose.yml")).await;
+    let chain = containers.chain();
     let settings = async || chain.policy::<Value>(Service::Booking).await.unwrap();
     let before = settings().await;
 
-    let output = native.scenario().arg("--json").output().unwrap();
+    let output = containers.ours("scenario").arg("--json").output().unwrap();
     let said = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.success(), "{said}\n{}", String::from_utf8_lossy(&output.stdout));
     assert!(said.contains("Grafana: http://127.0.0.1:3000/d/cascade?from="), "{said}");
     assert_eq!(settings().await, before);
     assert!(!chain.toxiproxy().links().await.unwrap().is_faulty(Link::Psp));
+    assert_eq!(
+        containers.was_called(),
+        [false, true],
+        "traces go to the collector, and not the proxy"
+    );
+
+    // It gets as far as its port, which is taken, only if it has certificates to trust.
+    let second = ["cascade", "serve", "mock-psp"].map(str::to_owned);
+    let mut over_tls = containers.in_the_image("mock-psp", &second);
+    let output =
+        over_tls.env("OTEL_EXPORTER_OTLP_ENDPOINT", "https://127.0.0.1:1").output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains("cannot listen on"), "{said}");
 
     let (outcome, prometheus) =
         (serde_json::from_slice::<Value>(&output.stdout).unwrap(), chain.prometheus().unwrap());

@@ -1,5 +1,6 @@
 //! Installs a conda-forge package and its dependencies: read the index, solve, download, link.
 
+use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,6 +14,8 @@ use rattler_conda_types::{
 use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo::Solver};
 use rattler_virtual_packages::{VirtualPackageOverrides, VirtualPackages};
+use reqwest::Url;
+use reqwest::header::HeaderMap;
 
 use crate::progress::Progress;
 
@@ -22,55 +25,109 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a download may stay silent. A slow one that keeps moving is left alone.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Installs into `prefix` the first of `specs` that this platform can have.
-pub(crate) async fn install(
-    specs: &[String],
-    prefix: &Path,
-    scratch: &Path,
-    progress: &Progress,
-) -> anyhow::Result<()> {
-    let platform = Subdir::current().context("conda-forge has no packages for this platform")?;
-    let specs: Vec<_> = specs
-        .iter()
-        .map(|spec| MatchSpec::from_str(spec, ParseStrictness::Lenient))
-        .collect::<Result<_, _>>()?;
-    // By default reqwest follows the proxy variables and trusts the system's certificates.
-    let client = reqwest::Client::builder()
-        .user_agent(concat!("cascade-lab/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(READ_TIMEOUT)
-        .build()?;
-    // Left to itself, rattler keeps its caches in the user's home.
-    let packages = PackageCache::new(scratch.join("packages"));
-    let gateway = Gateway::builder()
-        .with_client(client.clone())
-        .with_cache_dir(scratch.join("index"))
-        .with_package_cache(packages.clone())
-        .finish();
+/// The channel can be read, and has nothing that suits this machine.
+#[derive(Debug)]
+pub(crate) struct NoPackage(Subdir);
 
-    progress.step("reading the conda-forge index");
-    let config = ChannelConfig::default_with_root_dir(scratch.to_owned());
-    let channel = Channel::from_str("conda-forge", &config)?;
-    let query = gateway.query([channel], [platform, Subdir::NoArch], specs.clone());
-    let index = query.recursive(true).await.context("cannot read the conda-forge index")?.repodata;
+impl fmt::Display for NoPackage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "conda-forge has no suitable package for {}", self.0)
+    }
+}
 
-    let records = tokio::task::spawn_blocking(move || solve(&index, specs))
-        .await?
-        .with_context(|| format!("conda-forge has no suitable package for {platform}"))?;
+/// The conda-forge channel, or a mirror of it.
+pub(crate) struct Conda<'a> {
+    channel: Channel,
+    client: reqwest::Client,
+    packages: PackageCache,
+    gateway: Gateway,
+    progress: &'a Progress,
+}
 
-    let size = records.iter().filter_map(|record| record.package_record.size).sum();
-    let (count, plural) = (records.len(), if records.len() == 1 { "" } else { "s" });
-    progress.step(&format!("downloading {count} package{plural} ({})", DecimalBytes(size)));
-    Installer::new()
-        .with_download_client(client)
-        .with_package_cache(packages)
-        // A package's install script could write anywhere, and none of ours needs one.
-        .with_execute_link_scripts(false)
-        .with_reporter(progress.package_bars())
-        .install(prefix, records)
-        .await
-        .context("cannot download and unpack the packages")?;
-    Ok(())
+impl<'a> Conda<'a> {
+    pub(crate) fn new(
+        mirror: Option<&str>,
+        scratch: &Path,
+        progress: &'a Progress,
+    ) -> anyhow::Result<Self> {
+        let mut headers = HeaderMap::new();
+        let channel = match mirror {
+            Some(mirror) => Channel::from_url(take_login(mirror, &mut headers)?),
+            None => {
+                let config = ChannelConfig::default_with_root_dir(scratch.to_owned());
+                Channel::from_str("conda-forge", &config)?
+            }
+        };
+        // By default reqwest follows the proxy variables and trusts the system's certificates.
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("cascade-lab/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT)
+            .build()
+            .context(
+                "downloads need CA certificates. Install ca-certificates, or set SSL_CERT_FILE",
+            )?;
+        // Left to itself, rattler keeps its caches in the user's home.
+        let packages = PackageCache::new(scratch.join("packages"));
+        let gateway = Gateway::builder()
+            .with_client(client.clone())
+            .with_cache_dir(scratch.join("index"))
+            .with_package_cache(packages.clone())
+            .finish();
+        Ok(Self { channel, client, packages, gateway, progress })
+    }
+
+    /// Installs into `prefix` the first of `specs` that this platform can have.
+    pub(crate) async fn install(&self, specs: &[String], prefix: &Path) -> anyhow::Result<()> {
+        let platform =
+            Subdir::current().context("conda-forge has no packages for this platform")?;
+        let specs: Vec<_> = specs
+            .iter()
+            .map(|spec| MatchSpec::from_str(spec, ParseStrictness::Lenient))
+            .collect::<Result<_, _>>()?;
+
+        self.progress.step("reading the conda-forge index");
+        let query =
+            self.gateway.query([self.channel.clone()], [platform, Subdir::NoArch], specs.clone());
+        let index = (query.recursive(true).await).context(
+            "cannot read the conda-forge index (CASCADE_CONDA_MIRROR can name a mirror)",
+        )?;
+        let records = tokio::task::spawn_blocking(move || solve(&index.repodata, specs))
+            .await?
+            .context(NoPackage(platform))?;
+
+        let size = records.iter().filter_map(|record| record.package_record.size).sum();
+        let (count, plural) = (records.len(), if records.len() == 1 { "" } else { "s" });
+        self.progress
+            .step(&format!("downloading {count} package{plural} ({})", DecimalBytes(size)));
+        Installer::new()
+            .with_download_client(self.client.clone())
+            .with_package_cache(self.packages.clone())
+            // A package's install script could write anywhere, and none of ours needs one.
+            .with_execute_link_scripts(false)
+            .with_reporter(self.progress.package_bars())
+            .install(prefix, records)
+            .await
+            .context("cannot download and unpack the packages")?;
+        Ok(())
+    }
+}
+
+/// A mirror's URL, with any `user:password@` moved to a header. Left in the URL, the password would be
+/// printed in errors, and written into the installed packages' records, which everyone can read.
+fn take_login(mirror: &str, headers: &mut HeaderMap) -> anyhow::Result<Url> {
+    let url = Url::parse(mirror.trim()).ok();
+    let url = (url.filter(|url| matches!(url.scheme(), "https" | "http" | "file"))).context(
+        "CASCADE_CONDA_MIRROR must be a URL that starts with https://, http:// or file://",
+    )?;
+    if url.scheme() == "file" {
+        return Ok(url);
+    }
+    // reqwest makes that very change when it builds a request.
+    let request = reqwest::Client::builder().tls_certs_only([]).build()?.get(url).build()?;
+    headers.extend(request.headers().clone());
+    Ok(request.url().clone())
 }
 
 /// Chooses the packages for the first spec that has a solution.

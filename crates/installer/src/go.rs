@@ -7,7 +7,8 @@ use std::process::Stdio;
 use anyhow::{Context, ensure};
 use tokio::process::Command;
 
-use crate::conda;
+use crate::Job;
+use crate::conda::Conda;
 use crate::progress::Progress;
 
 /// The Go that needs no C compiler: the tested release, or else its nearest relative.
@@ -27,16 +28,17 @@ pub struct GoProgram {
 
 pub(crate) async fn install(
     program: &GoProgram,
-    prefix: &Path,
-    scratch: &Path,
+    Job { prefix, scratch, .. }: &Job,
+    conda: &Conda<'_>,
     progress: &Progress,
 ) -> anyhow::Result<()> {
     let GoProgram { package, version, ldflags, executable } = program;
-    conda::install(&TOOLCHAIN.map(String::from), &scratch.join("toolchain"), scratch, progress)
+    conda
+        .install(&TOOLCHAIN.map(String::from), &scratch.join("toolchain"))
         .await
         .context("cannot get a Go toolchain to build it with")?;
 
-    progress.step("downloading the source and compiling it with Go (about a minute)");
+    progress.step("downloading the source and compiling it with Go (up to a few minutes)");
     // Otherwise Go starts a background process that outlives the build.
     go(scratch, &["telemetry", "off"]).await?;
     go(scratch, &["install", "-ldflags", ldflags, &format!("{package}@{version}")]).await?;

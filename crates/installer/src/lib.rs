@@ -12,10 +12,11 @@ use std::path::PathBuf;
 use std::pin::Pin;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 
 pub use go::GoProgram;
 
+use conda::{Conda, NoPackage};
 use progress::Progress;
 
 /// The backstop for a download that trickles, or a `go install` that hangs. It lets the largest
@@ -35,7 +36,10 @@ pub enum Source {
 pub struct Job {
     /// What the progress messages call the program.
     pub name: String,
-    pub source: Source,
+    /// The first of these that exists for this platform is used.
+    pub sources: Vec<Source>,
+    /// The URL of a copy of the conda-forge channel, to use in its place.
+    pub mirror: Option<String>,
     /// An empty folder that receives the program, in `bin`. It cannot be moved afterwards.
     pub prefix: PathBuf,
     /// An empty folder for downloads and build files, which the caller deletes afterwards.
@@ -47,18 +51,28 @@ pub struct Job {
 /// The future is boxed so that rattler's generic code is compiled here, not in every caller.
 pub fn install(job: Job) -> Pin<Box<dyn Future<Output = anyhow::Result<()>> + Send>> {
     Box::pin(async move {
-        let Job { name, source, prefix, scratch } = job;
-        let progress = Progress::start(&name, &prefix);
-        let work = async {
-            match &source {
-                Source::Conda(specs) => conda::install(specs, &prefix, &scratch, &progress).await,
-                Source::Go(program) => go::install(program, &prefix, &scratch, &progress).await,
-            }
-        };
-        tokio::time::timeout(DEADLINE, work)
+        let progress = Progress::start(&job.name, &job.prefix);
+        tokio::time::timeout(DEADLINE, install_from_a_source(&job, &progress))
             .await
             .with_context(|| format!("gave up after {} minutes", DEADLINE.as_secs() / 60))??;
-        progress.finish(&name);
+        progress.finish();
         Ok(())
     })
+}
+
+async fn install_from_a_source(job: &Job, progress: &Progress) -> anyhow::Result<()> {
+    let conda = Conda::new(job.mirror.as_deref(), &job.scratch, progress)?;
+    let mut outcome = Err(anyhow!("it has no source"));
+    for source in &job.sources {
+        outcome = match source {
+            Source::Conda(specs) => conda.install(specs, &job.prefix).await,
+            Source::Go(program) => go::install(program, job, &conda, progress).await,
+        };
+        // Any other failure, such as a dead network, would only come again.
+        match outcome.as_ref().err().and_then(anyhow::Error::downcast_ref::<NoPackage>) {
+            Some(missing) => progress.step(&missing.to_string()),
+            None => break,
+        }
+    }
+    outcome
 }

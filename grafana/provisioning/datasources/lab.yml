@@ -1,6 +1,6 @@
 apiVersion: 1
 
-# The dashboards name these by uid. Grafana takes the URLs from its environment.
+# The dashboards name it by uid. Grafana takes the URL from its environment.
 datasources:
   - name: Prometheus
     uid: prometheus
@@ -10,8 +10,3 @@ datasources:
     isDefault: true
     jsonData:
       timeInterval: 1s
-  - name: Jaeger
-    uid: jaeger
-    type: jaeger
-    access: proxy
-    url: $JAEGER_URL

@@ -71,7 +71,6 @@ async fn a_scenario_that_cannot_run_there_says_so_before_it_starts() {
             "payment is killed",
         ),
         (format!("{SCENARIO}booking.mistakes.guard_by_status_alone = true"), "can corrupt money"),
-        (SCENARIO.replace("confirm.max_ms", "panel.retries.swing"), "needs Prometheus"),
     ] {
         let output = attach(&lab, &scenario, false).output().unwrap();
         let said = String::from_utf8(output.stderr).unwrap();

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
+use cascade_lab::tools::database_user;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
@@ -31,8 +33,14 @@ fn stack_file(folder: &Path) -> Option<Value> {
 
 impl Up {
     pub async fn start(folder: &Path, flags: &[&str]) -> Self {
+        let mut command = up(folder);
+        command.args(flags);
+        Self::start_as(command, folder).await
+    }
+
+    pub async fn start_as(mut command: Command, folder: &Path) -> Self {
         let (stale, printed) = (stack_file(folder), File::create(folder.join("printed")).unwrap());
-        let child = up(folder).arg("--free-ports").args(flags).stdout(printed).spawn().unwrap();
+        let child = command.arg("--free-ports").stdout(printed).spawn().unwrap();
         let mut up = Self { child, file: Value::Null };
         eventually("stack.json is written", async || {
             assert!(up.child.try_wait().unwrap().is_none(), "it has exited");
@@ -75,7 +83,7 @@ impl Drop for Up {
 /// Runs the curl lines that were printed, and returns the booking that they paid for.
 fn paste_the_commands(folder: &Path) -> String {
     let printed = fs::read_to_string(folder.join("printed")).unwrap();
-    let lines: Vec<_> = printed.lines().filter(|line| line.contains("curl ")).collect();
+    let lines: Vec<_> = printed.lines().filter(|line| line.contains("curl -")).collect();
     let script = format!("set -e\n{}\necho; echo $ID", lines.join("\n"));
     let output = Command::new("sh").args(["-c", &script]).env("no_proxy", "*").output().unwrap();
     let output = String::from_utf8(output.stdout).unwrap();
@@ -92,6 +100,16 @@ async fn its_commands_work_as_pasted_and_its_data_is_there_at_the_next_start() {
     let booking = paste_the_commands(folder.path());
     let printed = fs::read_to_string(folder.path().join("printed")).unwrap();
     assert!(!printed.contains(first.file["admin_token"].as_str().unwrap()));
+    let addresses = printed.split("\n\n").nth(1).unwrap().split_whitespace();
+    let addresses: Vec<_> = addresses.filter(|word| word.starts_with("http://")).collect();
+    assert_eq!(addresses.len(), 6);
+    for address in addresses {
+        assert_eq!(
+            first.buyer().http.get(address).send().await.unwrap().status(),
+            200,
+            "{address}"
+        );
+    }
     for private in ["stack.json", "secrets.json"] {
         assert_eq!(
             fs::metadata(folder.path().join(private)).unwrap().permissions().mode() & 0o777,
@@ -126,6 +144,40 @@ async fn after_kill_9_nothing_is_left_running_and_the_next_start_has_the_data() 
         state.is_empty() || state.starts_with(b"Z"),
         "the old booking service is still running"
     );
+}
+
+#[tokio::test]
+async fn after_a_power_cut_the_lock_file_stops_nothing_and_the_process_that_it_names_is_left_alone()
+{
+    let folder = TempDir::new().unwrap();
+    let lock = folder.path().join("postgres/data/postmaster.pid");
+    let first = Up::start(folder.path(), &[]).await;
+    let (booking, text) = (paste_the_commands(folder.path()), fs::read_to_string(&lock).unwrap());
+    drop(first);
+
+    // PostgreSQL minds only a process of its own user.
+    let mut bystander = Command::new("cat");
+    if let Some((uid, gid)) = database_user() {
+        bystander.uid(uid).gid(gid);
+    }
+    let mut bystander = bystander.stdin(Stdio::piped()).spawn().unwrap();
+    let naming_it = format!("{}\n{}", bystander.id(), text.split_once('\n').unwrap().1);
+    for leftover in ["", "\0\0\0\0", &naming_it] {
+        fs::write(&lock, leftover).unwrap();
+        chown(&lock, database_user().map(|(uid, _)| uid), None).unwrap();
+        assert_eq!(Up::start(folder.path(), &[]).await.buyer().status(&booking).await, "CONFIRMED");
+    }
+    assert!(bystander.try_wait().unwrap().is_none());
+
+    // With a server on its port too, the file is believed.
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let held = format!("{}\n/data\n0\n{}\n", bystander.id(), server.local_addr().unwrap().port());
+    fs::write(&lock, &held).unwrap();
+    let mut command = up(folder.path());
+    command.arg("--free-ports");
+    assert!(refusal(command).contains("is still running on"));
+    assert_eq!(fs::read_to_string(&lock).unwrap(), held);
+    bystander.wait().unwrap();
 }
 
 #[tokio::test]

@@ -83,6 +83,44 @@ async fn a_retried_confirm_is_one_trace_with_its_attempts_backoffs_and_deadlines
     );
 }
 
+/// The names of the services whose spans reach the collector, when a replica has these settings too.
+async fn names_sent(lab: &Lab, settings: &[(&str, &str)]) -> Vec<Value> {
+    let collector = Impostor::always(200, "", "").await;
+    let settings = [settings, &[("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)]].concat();
+    let (replica, url) = lab.replica(Service::Psp, &settings).await;
+    lab.http.get(format!("{url}/nothing")).send().await.unwrap();
+    // It sends its last spans as it stops, and the collector needs this thread to take them.
+    tokio::task::spawn_blocking(|| drop(replica)).await.unwrap();
+    spans(&collector).iter().map(|span| span["service"].clone()).collect()
+}
+
+#[tokio::test]
+async fn the_standard_variables_apply_and_neither_a_proxy_nor_missing_certificates_matter() {
+    let (lab, proxy) = (Lab::start().await, Impostor::always(200, "", "").await);
+    let nothing = tempfile::tempdir().unwrap();
+    let nothing = nothing.path().to_str().unwrap();
+    for (settings, names) in [
+        (&[("SSL_CERT_FILE", "/dev/null"), ("SSL_CERT_DIR", nothing)][..], &["mock-psp"][..]),
+        (&[("HTTP_PROXY", &proxy.url), ("all_proxy", &proxy.url)], &["mock-psp"]),
+        (&[("OTEL_SDK_DISABLED", "TRUE")], &[]),
+        (
+            &[("OTEL_SDK_DISABLED", "false"), ("OTEL_TRACES_EXPORTER", "console,otlp")],
+            &["mock-psp"],
+        ),
+        (&[("OTEL_TRACES_EXPORTER", "none")], &[]),
+        (&[("OTEL_TRACES_SAMPLER", "always_off")], &[]),
+        (&[("OTEL_SERVICE_NAME", "cards")], &["cards"]),
+        (&[("OTEL_RESOURCE_ATTRIBUTES", "service.name=cards")], &["cards"]),
+    ] {
+        assert_eq!(names_sent(&lab, settings).await, names, "{settings:?}");
+    }
+    assert_eq!(proxy.requests("").len(), 0);
+
+    let own_url = format!("{}/spans", proxy.url);
+    assert!(names_sent(&lab, &[("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &own_url)]).await.is_empty());
+    assert_eq!(proxy.requests("POST /spans ").len(), 1);
+}
+
 #[tokio::test]
 async fn a_collector_that_never_answers_delays_no_request_and_no_stop() {
     let collector = Impostor::start(|_, _| std::future::pending()).await;

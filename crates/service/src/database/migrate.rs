@@ -20,7 +20,10 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(200);
 pub type Migrations = &'static [(&'static str, &'static str)];
 
 /// It is boxed so that it is compiled once, and not in each service.
-pub(crate) fn migrate(url: &DatabaseUrl, migrations: Migrations) -> BoxFuture<'_, anyhow::Result<()>> {
+pub(crate) fn migrate(
+    url: &DatabaseUrl,
+    migrations: Migrations,
+) -> BoxFuture<'_, anyhow::Result<()>> {
     Box::pin(wait_and_migrate(url, migrations))
 }
 

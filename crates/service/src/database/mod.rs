@@ -17,7 +17,6 @@ use std::time::Duration;
 use cascade_resilience::{Deadline, millis};
 use deadpool::managed::QueueMode;
 use deadpool_postgres::{Manager, Object, Pool};
-use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 pub use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
@@ -160,9 +159,13 @@ impl Database {
             drop(busy.0.take());
             Ok(result?)
         };
-        let timeout = millis(self.timeout_ms.load(Relaxed));
-        let silence = move |_| Err(DbError::Unavailable(format!("no answer within {timeout:?}")));
-        Box::pin(tokio::time::timeout(timeout, statement).unwrap_or_else(silence))
+        Box::pin(async move {
+            let timeout = millis(self.timeout_ms.load(Relaxed));
+            let answer = tokio::time::timeout(timeout, statement).await;
+            answer.unwrap_or_else(|_| {
+                Err(DbError::Unavailable(format!("no answer within {timeout:?}")))
+            })
+        })
     }
 }
 

@@ -1,0 +1,67 @@
+//! The limits that `ulimit` shows. Every process that the lab starts inherits them.
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use super::Trouble;
+
+const MB: u64 = 1 << 20;
+
+struct Limit {
+    resource: Resource,
+    what: &'static str,
+    /// Its letter in `ulimit`, and its name in `prlimit`.
+    names: (char, &'static str),
+    /// How many of the system's units make one of those in `what`.
+    unit: u64,
+    needs: u64,
+}
+
+/// Raises each limit as far as the user may. A collapse keeps thousands of sockets open, and the usual
+/// soft limit is 256 or 1,024.
+pub fn raise_limits() {
+    for Limit { resource, .. } in limits(0) {
+        let Ok((soft, hard)) = getrlimit(resource) else { continue };
+        // macOS refuses more open files than a cap of its own, whatever its hard limit says.
+        let steps = [1 << 20, 65_536, 49_152, 24_576, 10_240];
+        let tries = if resource == Resource::RLIMIT_NOFILE { &steps[..] } else { &[hard] };
+        let mut higher = tries.iter().map(|&wanted| hard.min(wanted)).filter(|&limit| limit > soft);
+        higher.any(|limit| setrlimit(resource, limit, hard).is_ok());
+    }
+}
+
+/// Refuses work that keeps `open_files` open in one process, if a limit would spoil it.
+pub fn ensure_limits(open_files: u64) -> Result<(), Trouble> {
+    for limit @ Limit { resource, what, unit, needs, .. } in limits(open_files) {
+        let has = getrlimit(resource).map_or(u64::MAX, |(soft, _)| soft / unit);
+        if has < needs {
+            return Err(Trouble::LowLimit { what, has, needs, cure: cure(&limit) });
+        }
+    }
+    Ok(())
+}
+
+fn limits(open_files: u64) -> [Limit; 4] {
+    let limit = |resource, what, names, unit, needs| Limit { resource, what, names, unit, needs };
+    [
+        limit(Resource::RLIMIT_NOFILE, "open files", ('n', "nofile"), 1, open_files),
+        // PostgreSQL's log files have 16 MB each, and its tables and our logs grow.
+        limit(Resource::RLIMIT_FSIZE, "a file's size in MB", ('f', "fsize"), MB, 256),
+        // Go programs, which k6 and Toxiproxy are, reserve far more than they use.
+        limit(Resource::RLIMIT_AS, "virtual memory in MB", ('v', "as"), MB, 4_096),
+        limit(Resource::RLIMIT_CPU, "CPU time in seconds", ('t', "cpu"), 1, 300),
+    ]
+}
+
+/// The soft limit is already as high as it can go, so only root can help.
+fn cure(Limit { resource, names: (letter, name), needs, .. }: &Limit) -> String {
+    let is_files = *resource == Resource::RLIMIT_NOFILE;
+    let enough = if is_files { needs.max(&65_536).to_string() } else { "unlimited".to_owned() };
+    let command = match (cfg!(target_os = "macos"), is_files) {
+        (false, _) => format!("`sudo prlimit --pid $$ --{name}={enough}` in this shell"),
+        (true, true) => {
+            format!("`sudo launchctl limit maxfiles {enough} {enough}` and a new terminal")
+        }
+        (true, false) => "a new terminal that does not set it".to_owned(),
+    };
+    format!("Raise it with {command}, or as root with `ulimit -{letter} {enough}`")
+}

@@ -1,0 +1,17 @@
+//! What the machine can do to a run. A full disk, a low limit or a laptop's sleep all look like a sick
+//! service, and the verdict would blame the design for them.
+//!
+//! The rule: what can be known beforehand is refused before anything starts, and the rest is watched for.
+//! Either way the [`Trouble`] is named with its cure, and the exit status is 3.
+
+mod disk;
+mod limits;
+mod listening;
+mod trouble;
+mod watch;
+
+pub use self::disk::ensure_room;
+pub use self::limits::{ensure_limits, raise_limits};
+pub use self::listening::{Listener, listeners};
+pub use self::trouble::Trouble;
+pub use self::watch::Watch;

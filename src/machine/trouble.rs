@@ -1,0 +1,78 @@
+//! Each thing that the machine can do, in the words that the user reads.
+
+use std::fmt;
+use std::path::PathBuf;
+
+const FREE_SOME_SPACE: &str = "Free some space, and run it again";
+
+/// A cause that lies in the machine, and says nothing about the services.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Trouble {
+    /// The disk that holds `folder` has no room for what is `lacking`.
+    DiskFull { folder: PathBuf, lacking: String },
+    /// A limit of the user's, such as `ulimit -n`, is too low.
+    LowLimit { what: &'static str, has: u64, needs: u64, cure: String },
+    /// The wall clock moved this much more, or less, than the time that we saw pass.
+    Slept { seconds: f64 },
+    /// The lab got no CPU for this long.
+    Paused { seconds: f64 },
+    /// A program got a SIGKILL that we did not send.
+    Killed { program: String },
+    /// The system refused something, and its own words for that have been recognised.
+    Refused { advice: &'static str },
+}
+
+impl Trouble {
+    /// Puts the machine in front of an error that is its doing. The system's words are looked for in the
+    /// text, since they also come in the output of programs such as `initdb` and `go`.
+    pub fn explain(error: anyhow::Error) -> anyhow::Error {
+        let text = format!("{error:#}").to_lowercase();
+        let known = [
+            ("no space left on device", "the disk is full. Free some space, and run it again"),
+            ("quota exceeded", "your disk quota is used up. Free some space, and run it again"),
+            ("too many open files", "there are too many open files. Raise `ulimit -n`"),
+            (
+                "cannot allocate memory",
+                "memory has run out. Close other programs, and run it again",
+            ),
+        ];
+        match known.into_iter().find(|(words, _)| text.contains(words)) {
+            Some((_, advice)) if !error.is::<Self>() => error.context(Self::Refused { advice }),
+            _ => error,
+        }
+    }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DiskFull { folder, lacking } => write!(
+                f,
+                "the disk that holds {} is full: {lacking}. {FREE_SOME_SPACE}, or name a folder on \
+                 another disk (TMPDIR, or --state-dir for `cascade up`)",
+                folder.display()
+            ),
+            Self::LowLimit { what, has, needs, cure } => {
+                write!(f, "the limit on {what} is {has}, and this needs {needs}. {cure}")
+            }
+            Self::Slept { seconds } => write!(
+                f,
+                "the machine slept, or its clock was changed, for {seconds:.0} s. Keep it awake, and \
+                 run it again"
+            ),
+            Self::Paused { seconds } => write!(
+                f,
+                "the lab was paused for {seconds:.0} s, by Ctrl-Z, a suspended virtual machine or \
+                 swapping. Run it again, with less beside it"
+            ),
+            Self::Killed { program } => write!(
+                f,
+                "{program} was killed from outside the lab, most likely because memory ran out. Close \
+                 other programs or lower the load, and run it again"
+            ),
+            Self::Refused { advice } => f.write_str(advice),
+        }
+    }
+}
+
+impl std::error::Error for Trouble {}

@@ -1,0 +1,23 @@
+//! What the lab prints. `println!` and `eprintln!` panic on a full disk or a closed terminal, and a
+//! run that is in progress would be lost with them.
+
+use std::io::{ErrorKind, Write};
+
+use anyhow::Context;
+
+/// A line of progress on standard error, if it can be written.
+macro_rules! say {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(anstream::stderr(), $($text)*);
+    }};
+}
+pub(crate) use say;
+
+/// A command's result, on standard output. A reader that has stopped reading is no error.
+pub(crate) fn show(result: &str) -> anyhow::Result<()> {
+    match writeln!(anstream::stdout(), "{result}") {
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
