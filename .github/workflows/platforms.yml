@@ -31,8 +31,8 @@ jobs:
         run: .ci/release
       - name: Play the demo from the archive, with whatever tools it has to install
         run: |
-          tar -C "$RUNNER_TEMP" -xzf target/cascade-lab-*.tar.gz
-          "$RUNNER_TEMP"/cascade-lab-*/cascade demo
+          tar -C "$RUNNER_TEMP" --strip-components 1 -xzf target/cascade-lab-*.tar.gz
+          "$RUNNER_TEMP/cascade" demo
       - name: Play it on Homebrew's k6, which is 2.x
         if: runner.os == 'macOS'
         run: |
