@@ -99,9 +99,9 @@ async fn the_demo_plays_in_the_image_behind_a_proxy_and_every_panel_shows_it() {
     // It gets as far as its port, which is taken, only if it has certificates to trust.
     let second = ["cascade", "serve", "mock-psp"].map(str::to_owned);
     let mut over_tls = containers.in_the_image("mock-psp", &second);
-    let output =
+    let refusal =
         over_tls.env("OTEL_EXPORTER_OTLP_ENDPOINT", "https://127.0.0.1:1").output().unwrap();
-    let said = String::from_utf8(output.stderr).unwrap();
+    let said = String::from_utf8(refusal.stderr).unwrap();
     assert!(said.contains("cannot listen on"), "{said}");
 
     let (outcome, prometheus) =
