@@ -4,10 +4,12 @@ FROM rust:1.95.0-slim-trixie AS build
 WORKDIR /src
 COPY . .
 # The two caches outlive this step, so after an edit only the lab's own crates are compiled again.
+# Cargo goes by file times, and another checkout may have filled the cache, so our sources are touched.
 # Compose supplies the tools, so the installer is left out.
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
-    cargo build --release --locked --no-default-features \
+    find . -path ./target -prune -o -type f -exec touch {} + \
+    && cargo build --release --locked --no-default-features \
     && cp target/release/cascade /cascade
 
 FROM grafana/k6:1.2.3 AS k6

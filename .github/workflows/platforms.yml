@@ -16,7 +16,7 @@ env:
 
 jobs:
   demo:
-    name: The demo and the release archive, on ${{ matrix.runner }}
+    name: The archive, the demo and the tests, on ${{ matrix.runner }}
     strategy:
       fail-fast: false
       matrix:
@@ -39,6 +39,7 @@ jobs:
           brew install k6
           target/release/cascade doctor | grep -F "$(command -v k6)"
           target/release/cascade demo
+      - run: cargo test --locked
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() }}
         with:

@@ -73,7 +73,12 @@ pub async fn run(name_or_file: &str, args: Args) -> anyhow::Result<Verdict> {
     let kept = before.map_or(Ok(()), |before| before.join(&mut outcome));
     let written = file.write(&report::html(&outcome)?);
     if let Some(grafana) = chain.and_then(|chain| chain.endpoints.grafana_url) {
-        let from = recordings[0].started_ms.saturating_sub(MARGIN_MS);
+        let from = recordings
+            .iter()
+            .map(|it| it.started_ms)
+            .find(|&ms| ms > 0)
+            .unwrap_or_default()
+            .saturating_sub(MARGIN_MS);
         let to = OffsetDateTime::now_utc().unix_timestamp() as u64 * 1_000 + MARGIN_MS;
         say!("Grafana: {grafana}/d/{}?from={from}&to={to}", dashboards::HOME);
     }

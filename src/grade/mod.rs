@@ -41,9 +41,12 @@ pub async fn grade(
     let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
     let exam = Exam::new(venue.chain(), recipe, &syllabus.outage);
     exam.chain.toxiproxy().reset().await?;
-    exam.start_the_service().await?;
+    let machine = venue.watch();
+    exam.start_the_service().await.map_err(|error| machine.explain(error))?;
+    // A service that has started all the same is none the worse for a pause.
+    machine.take();
 
-    let (machine, mut trouble, mut marks) = (venue.watch(), None, Vec::new());
+    let (mut trouble, mut marks) = (None, Vec::new());
     let spoilt_by = |trouble: &Trouble| (Verdict::Inconclusive, trouble.to_string(), Vec::new());
     for check in &syllabus.checks {
         let started = Instant::now();
@@ -52,7 +55,8 @@ pub async fn grade(
             Some(earlier) => spoilt_by(earlier),
             None => {
                 let made = make(check, &exam).await;
-                trouble = machine.take().into_iter().next();
+                let reported = made.as_ref().err().and_then(|it| it.downcast_ref::<Trouble>());
+                trouble = machine.take().into_iter().next().or(reported.cloned());
                 trouble.as_ref().map_or(made, |trouble| Ok(spoilt_by(trouble)))?
             }
         };

@@ -13,5 +13,5 @@ mod watch;
 pub use self::disk::ensure_room;
 pub use self::limits::{ensure_limits, raise_limits};
 pub use self::listening::{Listener, listeners};
-pub use self::trouble::Trouble;
+pub use self::trouble::{NotTheMachine, Trouble};
 pub use self::watch::Watch;

@@ -22,6 +22,10 @@ pub enum Trouble {
     Refused { advice: &'static str },
 }
 
+/// What a user's own program said. Its "too many open files" may well be its own bug.
+#[derive(Debug)]
+pub struct NotTheMachine(pub String);
+
 impl Trouble {
     /// Puts the machine in front of an error that is its doing. The system's words are looked for in the
     /// text, since they also come in the output of programs such as `initdb` and `go`.
@@ -37,7 +41,9 @@ impl Trouble {
             ),
         ];
         match known.into_iter().find(|(words, _)| text.contains(words)) {
-            Some((_, advice)) if !error.is::<Self>() => error.context(Self::Refused { advice }),
+            Some((_, advice)) if !error.is::<Self>() && !error.is::<NotTheMachine>() => {
+                error.context(Self::Refused { advice })
+            }
             _ => error,
         }
     }
@@ -76,3 +82,11 @@ impl fmt::Display for Trouble {
 }
 
 impl std::error::Error for Trouble {}
+
+impl fmt::Display for NotTheMachine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NotTheMachine {}

@@ -81,7 +81,8 @@ pub async fn play(scenario: &Scenario, program: &Path) -> anyhow::Result<Vec<Rec
     for together in scenario.variants.chunks(scenario.at_once) {
         let with_stacks = join_all(together.iter().map(play_one)).await;
         played.extend(with_stacks.into_iter().map(|it| it.map(|(recording, _stack)| recording)));
-        if played.iter().all(Result::is_err) {
+        // A stack that cannot start would fail the same way each time, unless the machine was the cause.
+        if played.iter().all(|it| it.as_ref().is_err_and(|error| !error.is::<Trouble>())) {
             break;
         }
     }

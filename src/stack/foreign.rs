@@ -7,15 +7,15 @@ use std::path::PathBuf;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use nix::sys::signal::killpg;
 use nix::unistd::{Pid, getpgid};
 use tokio::time::sleep;
 
 use super::ports::answers;
-use super::process::last_lines;
+use super::process::{last_lines, was_killed};
 use super::{Environment, Ground, hide_secrets};
-use crate::machine::listeners;
+use crate::machine::{NotTheMachine, Trouble, listeners};
 use crate::output::say;
 
 const POLL: Duration = Duration::from_millis(5);
@@ -90,6 +90,9 @@ impl Foreign {
     /// Fails, with the end of its log, if the command has exited.
     pub fn ensure_running(&mut self) -> anyhow::Result<()> {
         match self.child.try_wait()? {
+            Some(status) if was_killed(status) => {
+                Err(Trouble::Killed { program: "your service".to_owned() }.into())
+            }
             Some(status) => Err(self.complaint(&format!("has ended ({status})"))),
             None => Ok(()),
         }
@@ -114,7 +117,7 @@ impl Foreign {
             nothing if nothing.is_empty() => "It printed nothing.".to_owned(),
             lines => format!("Its log, {}, ends:\n{lines}", log.display()),
         };
-        anyhow!("`{}` {what}. {end}", command[0].display())
+        NotTheMachine(format!("`{}` {what}. {end}", command[0].display())).into()
     }
 }
 

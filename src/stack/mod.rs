@@ -107,6 +107,8 @@ impl Stack {
         if let Some(program) = prometheus {
             match prometheus::start(&program, &ground, &layout, &chain).await {
                 Ok(process) => watchers.push(process),
+                // Only data that was kept can have been damaged.
+                Err(cause) if ground.state.throw_away_path().is_some() => return Err(cause),
                 Err(cause) => {
                     let data = ground.state.path().join("prometheus");
                     say!("Going on without Prometheus: {cause:#}");

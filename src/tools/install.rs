@@ -6,10 +6,29 @@ use super::Tool;
 
 #[cfg(feature = "installer")]
 pub(super) async fn install(tool: Tool, prefix: PathBuf, scratch: PathBuf) -> anyhow::Result<()> {
+    use std::fs;
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+    use cascade_installer::{Job, NoPackage};
+
+    /// On Arm every `cascade up` would otherwise wait for the network, to learn the same again.
+    const REMEMBER: std::time::Duration = std::time::Duration::from_secs(24 * 3_600);
+
     let mirror = std::env::var("CASCADE_CONDA_MIRROR").ok().filter(|url| !url.trim().is_empty());
+    // The mirror is known by its hash, since its URL may have a password.
+    let channel = BuildHasherDefault::<DefaultHasher>::new().hash_one(&mirror);
+    let no_package = prefix.with_extension(format!("no-package-{channel:x}"));
+    let age = fs::metadata(&no_package).ok().and_then(|file| file.modified().ok()?.elapsed().ok());
+    if tool == Tool::Prometheus && age.is_some_and(|age| age < REMEMBER) {
+        anyhow::bail!(fs::read_to_string(&no_package)?);
+    }
+
     let (name, sources) = (tool.to_string(), super::sources::of(tool));
-    cascade_installer::install(cascade_installer::Job { name, sources, mirror, prefix, scratch })
-        .await
+    let outcome = cascade_installer::install(Job { name, sources, mirror, prefix, scratch }).await;
+    if let Some(missing) = outcome.as_ref().err().and_then(|it| it.downcast_ref::<NoPackage>()) {
+        let _ = fs::write(no_package, missing.to_string());
+    }
+    outcome
 }
 
 #[cfg(not(feature = "installer"))]

@@ -70,16 +70,18 @@ impl Tool {
 
     /// The command that installs it on this system, if a usual package manager has it.
     pub(super) fn install_command(self) -> Option<String> {
-        let package = match (self, cfg!(target_os = "macos")) {
+        Some(match (self, cfg!(target_os = "macos")) {
             (Self::Postgres { major }, true) => {
-                format!("postgresql@{}", major.unwrap_or(DEFAULT_POSTGRES))
+                format!("brew install postgresql@{}", major.unwrap_or(DEFAULT_POSTGRES))
             }
-            (Self::Postgres { major: None }, false) => "postgresql".to_owned(),
-            (Self::Prometheus, _) | (_, true) => self.folder(),
+            (_, true) => format!("brew install {}", self.folder()),
+            (Self::Postgres { major: None }, false) => "sudo apt install postgresql".to_owned(),
+            // The package starts a server on the port that ours needs.
+            (Self::Prometheus, false) => {
+                "sudo apt install prometheus && sudo systemctl disable --now prometheus".to_owned()
+            }
             (_, false) => return None,
-        };
-        let manager = if cfg!(target_os = "macos") { "brew" } else { "sudo apt" };
-        Some(format!("{manager} install {package}"))
+        })
     }
 
     /// Refuses a demand for a version that would not work even if it were found.

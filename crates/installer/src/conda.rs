@@ -27,7 +27,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The channel can be read, and has nothing that suits this machine.
 #[derive(Debug)]
-pub(crate) struct NoPackage(Subdir);
+pub struct NoPackage(Subdir);
 
 impl fmt::Display for NoPackage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

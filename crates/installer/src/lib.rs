@@ -14,9 +14,10 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 
+pub use conda::NoPackage;
 pub use go::GoProgram;
 
-use conda::{Conda, NoPackage};
+use conda::Conda;
 use progress::Progress;
 
 /// The backstop for a download that trickles, or a `go install` that hangs. It lets the largest

@@ -133,6 +133,7 @@ async fn only_its_own_page_can_operate_it_and_nobody_can_read_a_secret_from_it()
     }
 }
 
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "Prometheus has no package for this processor")]
 #[tokio::test]
 async fn up_has_prometheus_scrape_all_three_services() {
     let console = Console::start(&["--throw-away"]).await;

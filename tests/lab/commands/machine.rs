@@ -95,6 +95,21 @@ fn a_pause_fails_no_check_of_a_grade_and_keeps_those_before_it() {
     assert!(report_in(&said).1.contains("the lab was paused for"));
 }
 
+#[test]
+fn a_graded_service_that_is_killed_is_the_machine_s_doing_and_one_that_leaks_files_is_not() {
+    let folder = TempDir::new().unwrap();
+    let service = r#"sh -c 'echo $$ >pid; exec "$0" serve booking' $0"#;
+    let mut grade =
+        start(&folder, &format!("exec $0 grade --only buying,timeout,retries -- {service}"));
+    wait_for(&mut grade, "passed");
+    let pid = fs::read_to_string(folder.path().join("pid")).unwrap().trim().parse().unwrap();
+    kill(Pid::from_raw(pid), Signal::SIGKILL).unwrap();
+    assert!(report_in(&end(grade, 3)).1.contains("your service was killed from outside"));
+
+    let said = end(start(&folder, "exec $0 grade -- sh -c 'echo Too many open files; exit 1'"), 1);
+    assert!(!said.contains("ulimit"), "{said}");
+}
+
 #[tokio::test]
 async fn a_part_that_is_killed_from_outside_is_named() {
     let lab = Lab::start().await;

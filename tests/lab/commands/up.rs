@@ -102,7 +102,7 @@ async fn its_commands_work_as_pasted_and_its_data_is_there_at_the_next_start() {
     assert!(!printed.contains(first.file["admin_token"].as_str().unwrap()));
     let addresses = printed.split("\n\n").nth(1).unwrap().split_whitespace();
     let addresses: Vec<_> = addresses.filter(|word| word.starts_with("http://")).collect();
-    assert_eq!(addresses.len(), 6);
+    assert_eq!(addresses.len(), 5 + usize::from(first.file["prometheus_url"].is_string()));
     for address in addresses {
         assert_eq!(
             first.buyer().http.get(address).send().await.unwrap().status(),

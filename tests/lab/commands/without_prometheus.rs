@@ -51,13 +51,15 @@ async fn a_scenario_leaves_out_only_its_panel_checks_and_says_so() {
     let folder = TempDir::new().unwrap();
     let (status, outcome, said) = play(&folder, SCENARIO, &[]).await;
     assert_eq!(status, Some(0), "{said}");
-    assert!(said.contains("Going on without Prometheus") && said.contains(" install prometheus`"));
+    assert!(said.contains("Going on without Prometheus") && said.contains(" install prometheus"));
     assert_eq!(outcome["variants"][0]["left_out"], serde_json::json!(["The panel moves"]));
     let page = fs::read_to_string(folder.path().join("r.html")).unwrap();
     assert!(page.contains("the panels were not checked") && page.contains("left out"));
 
     let failing = SCENARIO.replace("at_least = 99", "below = 50");
-    assert_eq!(play(&folder, &failing, &[]).await.0, Some(1));
+    let (status, _, said) = play(&folder, &failing, &[]).await;
+    assert!(status == Some(1) && said.contains("has no suitable package"), "{said}");
+    assert!(!said.contains("Installing"), "the channel is not asked again so soon: {said}");
 }
 
 #[tokio::test]
@@ -67,7 +69,7 @@ async fn the_stack_starts_and_says_what_is_lost_and_a_scenario_can_attach_to_it(
     command.stderr(fs::File::create(folder.path().join("said")).unwrap());
     let up = Up::start_as(command, folder.path()).await;
     let said = fs::read_to_string(folder.path().join("said")).unwrap();
-    assert!(said.contains("without Grafana's dashboards") && said.contains(" install prometheus`"));
+    assert!(said.contains("without Grafana's dashboards") && said.contains(" install prometheus"));
     assert!(up.file["prometheus_url"].is_null());
 
     let (status, outcome, said) = play(&folder, SCENARIO, &["--attach", "--state-dir", "."]).await;
