@@ -14,6 +14,12 @@ macro_rules! say {
 }
 pub(crate) use say;
 
+/// A line of a command's result. See [`show`].
+macro_rules! show_line {
+    ($($text:tt)*) => { $crate::output::show(&format!($($text)*)) };
+}
+pub(crate) use show_line;
+
 /// A command's result, on standard output. A reader that has stopped reading is no error.
 pub(crate) fn show(result: &str) -> anyhow::Result<()> {
     match writeln!(anstream::stdout(), "{result}") {

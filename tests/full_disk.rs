@@ -88,6 +88,17 @@ fn a_disk_that_is_full_at_the_start_is_named_by_every_command() {
 }
 
 #[test]
+fn a_result_that_cannot_be_printed_is_an_error_that_names_the_disk() {
+    for arguments in ["list", "doctor", "completions bash"] {
+        let mut cascade = Command::new(env!("CARGO_BIN_EXE_cascade"));
+        let output = cascade.args(arguments.split(' ')).stdout(File::create("/dev/full").unwrap());
+        let output = output.output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(3) && said.contains("the disk is full"), "{said}");
+    }
+}
+
+#[test]
 fn a_disk_that_fills_during_a_run_is_the_cause_and_the_variant_before_is_kept() {
     let (here, disk) = (TempDir::new().unwrap(), Disk::mount("size=200m"));
     let mut run = Cascade::start("run my.toml", here.path(), disk.path());

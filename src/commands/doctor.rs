@@ -1,9 +1,8 @@
 //! `cascade doctor`: what the lab has found on this machine, and where it keeps its files.
 
-use anstream::println;
-
 use super::up::running_chain;
 use crate::chain::Service;
+use crate::output::show_line;
 use crate::stack::default_state_dir;
 use crate::tools::{Tool, cache_dir, find};
 
@@ -16,30 +15,35 @@ const WHEN_MISSING: &str = if cfg!(feature = "installer") {
 pub async fn run() -> anyhow::Result<()> {
     let (system, processor) = (std::env::consts::OS, std::env::consts::ARCH);
     let cores = std::thread::available_parallelism()?;
-    println!(
+    show_line!(
         "cascade {} on {system} {processor}, with {cores} cores\n\nTools",
         env!("CARGO_PKG_VERSION")
-    );
+    )?;
     for tool in [Tool::POSTGRES, Tool::Toxiproxy, Tool::K6, Tool::Prometheus] {
         let name = tool.to_string();
         match find(tool).await {
-            Ok(path) => println!("  {name:<11} {}", path.display()),
+            Ok(path) => show_line!("  {name:<11} {}", path.display())?,
             Err(passed_over) => {
-                println!("  {name:<11} not found; {WHEN_MISSING}");
-                passed_over.iter().for_each(|reason| println!("{:14}passed over {reason}", ""));
+                show_line!("  {name:<11} not found; {WHEN_MISSING}")?;
+                for reason in passed_over {
+                    show_line!("{:14}passed over {reason}", "")?;
+                }
             }
         }
     }
 
     let is_up = async || Some(running_chain(None).ok()?.is_alive(Service::Payment).await);
     let in_use = if is_up().await == Some(true) { ", which is running" } else { "" };
-    println!("\nFiles");
-    println!("  cache       {} (tools)", cache_dir()?.display());
-    println!("  state       {} (the data of `cascade up`{in_use})", default_state_dir()?.display());
-    println!(
+    show_line!("\nFiles")?;
+    show_line!("  cache       {} (tools)", cache_dir()?.display())?;
+    show_line!(
+        "  state       {} (the data of `cascade up`{in_use})",
+        default_state_dir()?.display()
+    )?;
+    show_line!(
         "  temporary   {} (each run's data, deleted when it ends)",
         std::env::temp_dir().display()
-    );
-    println!("  reports     {}", std::path::absolute("reports")?.display());
+    )?;
+    show_line!("  reports     {}", std::path::absolute("reports")?.display())?;
     Ok(())
 }

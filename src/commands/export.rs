@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 
 use crate::embedded::{DASHBOARDS, K6_SCRIPTS, PROMETHEUS_RULES, SCENARIOS};
+use crate::output::show_line;
 
 pub fn run(folder: &Path) -> anyhow::Result<()> {
     let parts = [
@@ -27,7 +28,7 @@ pub fn run(folder: &Path) -> anyhow::Result<()> {
         let path = folder.join(name);
         let written = fs::create_dir_all(&path).and_then(|()| files.extract(&path));
         written.with_context(|| format!("cannot write to {}", path.display()))?;
-        anstream::println!("{}", path.display());
+        show_line!("{}", path.display())?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `cascade list`: the course, in order.
 
+use crate::output::show_line;
 use crate::scenario;
 
 /// Starting a stack and k6, and the audit.
@@ -7,18 +8,18 @@ const OVERHEAD_PER_VARIANT_S: u32 = 4;
 
 pub fn run() -> anyhow::Result<()> {
     for part in scenario::built_in()?.chunk_by(|a, b| a.core == b.core) {
-        anstream::println!("{}", if part[0].core { "The core" } else { "\nFurther study" });
+        show_line!("{}", if part[0].core { "The core" } else { "\nFurther study" })?;
         for scenario in part {
             let seconds =
                 scenario.seconds() + OVERHEAD_PER_VARIANT_S * scenario.variants.len() as u32;
-            anstream::println!(
+            show_line!(
                 "  {:<18} {:>3} s  {}",
                 scenario.name,
                 seconds.next_multiple_of(5),
                 scenario.title
-            );
+            )?;
         }
     }
-    anstream::println!("\nRun one with `cascade run NAME`. Its report has its lesson.");
+    show_line!("\nRun one with `cascade run NAME`. Its report has its lesson.")?;
     Ok(())
 }

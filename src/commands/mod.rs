@@ -24,7 +24,7 @@ use crate::chain::{Chain, Service};
 use crate::console;
 use crate::machine::{Trouble, raise_limits};
 use crate::measure::Verdict;
-use crate::output::say;
+use crate::output::{say, show};
 use crate::scenario::Mistakes;
 use crate::stack::{Addresses, StateDir, hand_out};
 
@@ -153,8 +153,7 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
     // Written straight to a pipe that closes, it would panic.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "cascade", &mut script);
-    anstream::print!("{}", String::from_utf8(script)?);
-    Ok(())
+    show(String::from_utf8(script)?.trim_end())
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {

@@ -84,9 +84,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut announced = None;
     loop {
         // The services get over a sleep or a kill, but they would answer 503 until there is room again.
-        let mut troubles = stack.ground.watch.take().into_iter();
-        if let Some(full) = troubles.find(|it| matches!(it, Trouble::DiskFull { .. })) {
-            return Err(full.into());
+        for trouble in stack.ground.watch.take() {
+            match trouble {
+                Trouble::DiskFull { .. } => return Err(trouble.into()),
+                Trouble::Killed { program } => say!("{program} was killed from outside the lab."),
+                _ => {}
+            }
         }
         let pids =
             PerService::from_fn(|service| stack.service(service).ok().and_then(Process::pid));

@@ -40,7 +40,7 @@ pub fn ensure_limits(open_files: u64) -> Result<(), Trouble> {
     Ok(())
 }
 
-fn limits(open_files: u64) -> [Limit; 4] {
+fn limits(open_files: u64) -> [Limit; 5] {
     let limit = |resource, what, names, unit, needs| Limit { resource, what, names, unit, needs };
     [
         limit(Resource::RLIMIT_NOFILE, "open files", ('n', "nofile"), 1, open_files),
@@ -48,6 +48,8 @@ fn limits(open_files: u64) -> [Limit; 4] {
         limit(Resource::RLIMIT_FSIZE, "a file's size in MB", ('f', "fsize"), MB, 256),
         // Go programs, which k6 and Toxiproxy are, reserve far more than they use.
         limit(Resource::RLIMIT_AS, "virtual memory in MB", ('v', "as"), MB, 4_096),
+        // On Linux it counts every thread of this user. A stack and its load have about 150.
+        limit(Resource::RLIMIT_NPROC, "processes", ('u', "nproc"), 1, 512),
         limit(Resource::RLIMIT_CPU, "CPU time in seconds", ('t', "cpu"), 1, 300),
     ]
 }

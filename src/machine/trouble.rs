@@ -16,7 +16,7 @@ pub enum Trouble {
     Slept { seconds: f64 },
     /// The lab got no CPU for this long.
     Paused { seconds: f64 },
-    /// A program got a SIGKILL that we did not send.
+    /// A program was ended by a signal that we did not send.
     Killed { program: String },
     /// The system refused something, and its own words for that have been recognised.
     Refused { advice: &'static str },
@@ -34,6 +34,7 @@ impl Trouble {
         let known = [
             ("no space left on device", "the disk is full. Free some space, and run it again"),
             ("quota exceeded", "your disk quota is used up. Free some space, and run it again"),
+            ("could not fork", "there are too many processes. Raise `ulimit -u`"),
             ("too many open files", "there are too many open files. Raise `ulimit -n`"),
             (
                 "cannot allocate memory",
@@ -73,7 +74,7 @@ impl fmt::Display for Trouble {
             ),
             Self::Killed { program } => write!(
                 f,
-                "{program} was killed from outside the lab, most likely because memory ran out. Close \
+                "{program} was killed from outside the lab, perhaps because memory ran out. Close \
                  other programs or lower the load, and run it again"
             ),
             Self::Refused { advice } => f.write_str(advice),

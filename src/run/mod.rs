@@ -116,6 +116,11 @@ pub async fn play_variant(
     let machine = venue.watch();
     let recorded = record(venue, variant, progress).await;
     let mut recording = recorded.map_err(|error| machine.explain(error))?;
+    // PostgreSQL outlives the kill of one of its own processes, and only its log tells of it.
+    if matches!(venue, Venue::Own(stack) if stack.postgres.log().contains("terminated by signal 9"))
+    {
+        machine.note(Trouble::Killed { program: "a process of PostgreSQL".to_owned() });
+    }
     recording.blame(machine.take());
     if recording.doubts.is_empty() {
         progress.auditing();

@@ -72,7 +72,7 @@ pub async fn start(
         Ok(_) => true,
         Err(error) => error.code().is_some_and(|code| !code.code().starts_with("57")),
     };
-    process.ready(answers).await?;
+    process.ready(answers).await.with_context(|| cannot_open(&data))?;
     let client = superuser.connect().await.context("cannot log in to PostgreSQL")?;
     Ok((process, client))
 }
@@ -85,8 +85,15 @@ pub fn tool_for(state: &StateDir) -> anyhow::Result<Tool> {
     }
     let file = data.join("PG_VERSION");
     let read = || anyhow::Ok(fs::read_to_string(&file)?.trim().parse()?);
-    let major = read().with_context(|| format!("cannot read {}", file.display()))?;
+    let major = read().with_context(|| cannot_open(&file))?;
     Ok(Tool::Postgres { major: Some(major) })
+}
+
+fn cannot_open(data: &Path) -> String {
+    format!(
+        "cannot open {} (if it is damaged, restore it, or use another --state-dir)",
+        data.display()
+    )
 }
 
 fn command(ground: &Ground, program: &Path) -> Command {

@@ -1,5 +1,6 @@
 //! One program that is started again whenever it dies.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -39,7 +40,7 @@ struct State {
     wanted: Wanted,
     pid: Option<Pid>,
     exits: u32,
-    killed_by_us: bool,
+    ended_by_us: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +67,7 @@ impl Process {
             wanted: Wanted::Running,
             pid: Some(pid_of(&child)),
             exits: 0,
-            killed_by_us: false,
+            ended_by_us: false,
         };
         let shared = Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() });
         let supervised = shared.clone();
@@ -132,7 +133,9 @@ impl Shared {
         loop {
             let ended = child.and_then(|mut child| child.wait().ok());
             let mut state = self.state.lock();
-            if !std::mem::take(&mut state.killed_by_us) && ended.is_some_and(was_killed) {
+            // A server that ends with success has been asked to.
+            let was_told_to = ended.is_some_and(|status| status.success() || was_killed(status));
+            if !std::mem::take(&mut state.ended_by_us) && was_told_to {
                 note_a_kill();
             }
             (state.pid, state.exits) = (None, state.exits + 1);
@@ -163,7 +166,7 @@ impl Shared {
 impl State {
     fn signal(&mut self, signal: Signal) {
         if let Some(pid) = self.pid {
-            self.killed_by_us |= signal == Signal::SIGKILL;
+            self.ended_by_us |= !matches!(signal, Signal::SIGSTOP | Signal::SIGCONT);
             // It fails only if the process has just died, which the supervisor is about to see.
             let _ = kill(pid, signal);
         }
@@ -174,12 +177,15 @@ impl State {
 pub(super) fn last_lines(log: &str) -> String {
     let mut last: Vec<_> = log.lines().rev().take(20).collect();
     last.reverse();
+    // A program that is started again and again says the same each time.
+    let mut said = HashSet::new();
+    last.retain(|line| said.insert(*line));
     last.join("\n")
 }
 
-/// Whether SIGKILL ended it, which is what the system sends when memory runs out.
+/// Whether SIGKILL or SIGTERM ended it, which are what is sent when memory runs out.
 pub(crate) fn was_killed(status: ExitStatus) -> bool {
-    status.signal() == Some(Signal::SIGKILL as i32)
+    [Signal::SIGKILL, Signal::SIGTERM].map(|signal| Some(signal as i32)).contains(&status.signal())
 }
 
 fn pid_of(child: &Child) -> Pid {

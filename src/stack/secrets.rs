@@ -26,15 +26,15 @@ pub(super) struct Secrets {
 impl Secrets {
     pub(super) fn of(state: &StateDir) -> anyhow::Result<Self> {
         let path = state.path().join(FILE);
-        let unreadable = || format!("cannot read {}", path.display());
-        match fs::read(&path) {
-            Ok(json) => serde_json::from_slice(&json).with_context(unreadable),
-            Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                Err(cause).with_context(unreadable)
-            }
-            Err(_) if postgres::data_dir(state).exists() => {
+        let json = match fs::read(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
+            read => read.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        match serde_json::from_slice(&json) {
+            Ok(secrets) => Ok(secrets),
+            Err(_) if !json.is_empty() || postgres::data_dir(state).exists() => {
                 bail!(
-                    "{} is missing, and it held the database's passwords. Restore it, or use another --state-dir",
+                    "{} is missing or damaged, and it held the database's passwords. Restore it, or use another --state-dir",
                     path.display()
                 )
             }

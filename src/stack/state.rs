@@ -54,7 +54,8 @@ impl StateDir {
 
     /// Makes a folder that is deleted with the stack.
     pub fn throw_away() -> anyhow::Result<Self> {
-        let folder = TempDir::with_prefix("cascade-").context("cannot make a temporary folder")?;
+        let folder = TempDir::with_prefix("cascade-")
+            .context("cannot make a temporary folder; set TMPDIR to a writable one")?;
         let open = Self::keep(folder.path())?;
         Ok(Self { throw_away: Some(folder), ..open })
     }

@@ -50,7 +50,8 @@ pub(super) fn advice(tool: Tool, passed_over: &[String]) -> String {
         by_hand(tool)
     );
     advice.extend(passed_over.iter().map(|copy| format!("\nPassed over {copy}")));
-    advice
+    // The error's own text follows, after a colon.
+    advice + "\nThe cause"
 }
 
 /// Says that `lost` will be missing, why, and how to get it back.

@@ -29,6 +29,15 @@ pub(super) struct Slot {
     prefix: PathBuf,
 }
 
+/// Removes its folder on drop, so also after Ctrl-C. A build with Go leaves 700 MB there.
+struct Scratch<'a>(&'a Path);
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(self.0);
+    }
+}
+
 impl Slot {
     pub(super) fn new(cache: &Path, tool: Tool) -> Self {
         Self { tool, prefix: cache.join("tools").join(tool.folder()) }
@@ -56,7 +65,8 @@ impl Slot {
         self.clear().with_context(|| format!("cannot remove {}", self.prefix.display()))?;
         // The compilers of a killed install may still be writing here. So failing to remove their
         // files is no error, and each attempt works in a subfolder of its own.
-        let _ = fs::remove_dir_all(&scratch);
+        drop(Scratch(&scratch));
+        let _until_the_end = Scratch(&scratch);
         let attempt = scratch.join(uuid::Uuid::new_v4().simple().to_string());
         create_folder(&attempt)?;
         create_folder(&self.prefix)?;
@@ -65,7 +75,6 @@ impl Slot {
             Ok(()) => self.finish().await,
             Err(error) => Err(error),
         };
-        let _ = fs::remove_dir_all(&scratch);
         if outcome.is_err() {
             let _ = self.clear();
         }
@@ -168,6 +177,7 @@ mod tests {
             outcome = stuck => panic!("the install ended: {outcome:?}"),
             _ = interrupt => {}
         }
+        assert!(!cache.path().join("tools/k6.scratch").exists());
 
         get(cache.path(), &installs).await;
         assert_eq!(installs.into_inner(), 1);

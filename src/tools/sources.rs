@@ -102,6 +102,20 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_mirror_s_password_is_in_no_error() {
+        let folder = tempfile::tempdir().unwrap();
+        // Nothing can listen on port 0.
+        for login in ["me:S3CRET", "me:S3/CRET", "127.0.0.1:0/S3CRET", "127.0.0.1:0#S3CRET"] {
+            let (prefix, scratch) = (folder.path().join("prefix"), folder.path().join("scratch"));
+            let mirror = Some(format!("http://{login}@127.0.0.1:0/channel"));
+            let job =
+                Job { name: String::new(), sources: of(Tool::POSTGRES), mirror, prefix, scratch };
+            let said = format!("{:#}", install(job).await.unwrap_err());
+            assert!(said.contains("CASCADE_CONDA_MIRROR") && !said.contains("CRET"), "{said}");
+        }
+    }
+
+    #[tokio::test]
     async fn a_package_is_preferred_to_a_build_and_one_that_fails_to_arrive_is_not_built() {
         let mirror = tempfile::tempdir().unwrap();
         channel(mirror.path(), &[("go-nocgo", "1.26.3", "go", GO), ("k6", "2.1.0", "k6", "2.1")]);

@@ -14,8 +14,8 @@ use rattler_conda_types::{
 use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo::Solver};
 use rattler_virtual_packages::{VirtualPackageOverrides, VirtualPackages};
-use reqwest::Url;
 use reqwest::header::HeaderMap;
+use url::Url;
 
 use crate::progress::Progress;
 
@@ -27,16 +27,18 @@ const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The channel can be read, and has nothing that suits this machine.
 #[derive(Debug)]
-pub struct NoPackage(Subdir);
+pub struct NoPackage(&'static str, Subdir);
 
 impl fmt::Display for NoPackage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "conda-forge has no suitable package for {}", self.0)
+        write!(f, "{} has no suitable package for {}", self.0, self.1)
     }
 }
 
 /// The conda-forge channel, or a mirror of it.
 pub(crate) struct Conda<'a> {
+    /// What messages call it.
+    name: &'static str,
     channel: Channel,
     client: reqwest::Client,
     packages: PackageCache,
@@ -75,7 +77,8 @@ impl<'a> Conda<'a> {
             .with_cache_dir(scratch.join("index"))
             .with_package_cache(packages.clone())
             .finish();
-        Ok(Self { channel, client, packages, gateway, progress })
+        let name = mirror.map_or("conda-forge", |_| "the mirror in CASCADE_CONDA_MIRROR");
+        Ok(Self { name, channel, client, packages, gateway, progress })
     }
 
     /// Installs into `prefix` the first of `specs` that this platform can have.
@@ -90,12 +93,11 @@ impl<'a> Conda<'a> {
         self.progress.step("reading the conda-forge index");
         let query =
             self.gateway.query([self.channel.clone()], [platform, Subdir::NoArch], specs.clone());
-        let index = (query.recursive(true).await).context(
-            "cannot read the conda-forge index (CASCADE_CONDA_MIRROR can name a mirror)",
-        )?;
+        let index = (query.recursive(true).await)
+            .with_context(|| format!("cannot read the index of {}", self.name))?;
         let records = tokio::task::spawn_blocking(move || solve(&index.repodata, specs))
             .await?
-            .context(NoPackage(platform))?;
+            .context(NoPackage(self.name, platform))?;
 
         let size = records.iter().filter_map(|record| record.package_record.size).sum();
         let (count, plural) = (records.len(), if records.len() == 1 { "" } else { "s" });
@@ -117,9 +119,14 @@ impl<'a> Conda<'a> {
 /// A mirror's URL, with any `user:password@` moved to a header. Left in the URL, the password would be
 /// printed in errors, and written into the installed packages' records, which everyone can read.
 fn take_login(mirror: &str, headers: &mut HeaderMap) -> anyhow::Result<Url> {
-    let url = Url::parse(mirror.trim()).ok();
-    let url = (url.filter(|url| matches!(url.scheme(), "https" | "http" | "file"))).context(
-        "CASCADE_CONDA_MIRROR must be a URL that starts with https://, http:// or file://",
+    let is_clear = |url: &Url| match url.scheme() {
+        // With a bare `/` in it, a password would be taken for a port and a path.
+        "https" | "http" => !url[url::Position::BeforePath..].contains('@'),
+        scheme => scheme == "file",
+    };
+    let url = Url::parse(mirror.trim()).ok().filter(is_clear).context(
+        "CASCADE_CONDA_MIRROR must be a URL that starts with https://, http:// or file://. In a password, \
+         write / as %2F, ? as %3F and # as %23",
     )?;
     if url.scheme() == "file" {
         return Ok(url);

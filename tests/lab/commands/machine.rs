@@ -22,7 +22,7 @@ variant = [{ name = "only", expect = [{ claim = "Served", measure = "browse.serv
 /// Starts a shell script in `folder`. `$0` is our own program.
 fn start(folder: &TempDir, script: &str) -> Child {
     fs::write(folder.path().join("my.toml"), LIGHT).unwrap();
-    let mut shell = Command::new("sh");
+    let mut shell = Command::new("bash");
     shell.args(["-c", &format!("exec 2>&1; {script}"), CASCADE]).current_dir(folder);
     shell.stdout(Stdio::piped()).spawn().unwrap()
 }
@@ -57,6 +57,7 @@ fn a_hard_limit_that_is_too_low_is_refused_with_its_cure_and_a_soft_one_is_raise
     let folder = TempDir::new().unwrap();
     for (limit, words) in [
         ("-n 256", ["the limit on open files is 256", "`ulimit -n 65536`"]),
+        ("-u 100", ["the limit on processes is 100", "`ulimit -u unlimited`"]),
         ("-f 2048", ["the limit on a file's size", "`ulimit -f unlimited`"]),
     ] {
         for command in ["", "run my.toml", "up --state-dir state", "grade -- true"] {
@@ -117,7 +118,7 @@ async fn a_part_that_is_killed_from_outside_is_named() {
     let out_of_memory = async {
         let holds = || lab.count(Service::Booking, "SELECT count(*) FROM bookings");
         eventually("the sale is prepared", async || holds().await > 0).await;
-        kill(Pid::from_raw(lab.process(Service::Psp).pid().unwrap()), Signal::SIGKILL).unwrap();
+        kill(Pid::from_raw(lab.process(Service::Psp).pid().unwrap()), Signal::SIGTERM).unwrap();
     };
     let played = play_variant(Venue::Own(&lab.stack), &scenario.variants[0], Progress::Brief);
     let doubts = tokio::join!(played, out_of_memory).0.unwrap().doubts;
