@@ -4,6 +4,8 @@
 //! The rule: each first attempt earns a fraction of a retry, and each retry spends a whole one.
 //! The cost: in an outage most requests get one attempt only.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -46,8 +48,8 @@ impl BudgetPolicy {
 /// budget.earn();
 /// assert!(budget.try_spend());
 /// ```
-#[derive(Debug)]
-pub struct RetryBudget(Mutex<Account>);
+#[derive(Clone, Debug)]
+pub struct RetryBudget(Arc<Mutex<Account>>);
 
 #[derive(Debug)]
 struct Account {
@@ -58,7 +60,7 @@ struct Account {
 impl RetryBudget {
     /// A full budget.
     pub fn new(policy: BudgetPolicy) -> Self {
-        Self(Mutex::new(Account { policy, balance: policy.full() }))
+        Self(Arc::new(Mutex::new(Account { policy, balance: policy.full() })))
     }
 
     /// Changes the policy. A new policy starts with a full budget.
@@ -87,6 +89,12 @@ impl RetryBudget {
             account.balance -= ONE_RETRY;
         }
         affordable
+    }
+
+    /// Gives back the price of a retry that was not sent after all.
+    pub fn refund(&self) {
+        let mut account = self.0.lock();
+        account.balance = (account.balance + ONE_RETRY).min(account.policy.full());
     }
 
     /// The retries that could be paid for now.

@@ -2,13 +2,17 @@
 //! pile up until they hold every slot of the caller, and requests that never needed it wait too.
 //!
 //! The rule: only so many calls to one dependency at once, and the rest are refused at once, since
-//! a waiting call would hold its slot all the same. The cost: a burst above the limit is refused
-//! even when the dependency is healthy.
+//! a waiting call would hold its slot all the same. So would one that sleeps before a retry, which
+//! therefore keeps its place. The cost: a burst above the limit is refused even when the dependency
+//! is healthy.
+
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::Failure;
+use crate::metrics::{self, Registry};
 
 /// How many calls may be in flight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,8 +41,8 @@ impl Default for BulkheadPolicy {
 /// drop(permit);
 /// assert!(bulkhead.try_enter().is_ok());
 /// ```
-#[derive(Debug)]
-pub struct Bulkhead(Mutex<Occupancy>);
+#[derive(Clone, Debug)]
+pub struct Bulkhead(Arc<Mutex<Occupancy>>);
 
 /// A count and not a semaphore: nobody waits, and the limit can change while calls are in flight.
 #[derive(Debug)]
@@ -55,7 +59,7 @@ pub struct BulkheadPermit<'a>(&'a Bulkhead);
 impl Bulkhead {
     /// An empty bulkhead.
     pub fn new(policy: BulkheadPolicy) -> Self {
-        Self(Mutex::new(Occupancy { policy, in_flight: 0 }))
+        Self(Arc::new(Mutex::new(Occupancy { policy, in_flight: 0 })))
     }
 
     /// Changes the policy. Calls in flight count towards the new limit.
@@ -87,6 +91,17 @@ impl Bulkhead {
     pub fn available(&self) -> u32 {
         let now = self.0.lock();
         now.policy.limit.saturating_sub(now.in_flight)
+    }
+
+    /// Adds its metrics, for the dependency called `name`.
+    pub fn register(&self, name: &str, registry: &Registry) -> metrics::Result<()> {
+        let gauge = |metric, help, read: fn(&Self) -> u32| {
+            let bulkhead = self.clone();
+            metrics::gauge(registry, metric, help, &[("name", name)], move || read(&bulkhead))
+        };
+        gauge("bulkhead_limit", "The most calls at once.", Self::limit)?;
+        gauge("bulkhead_available", "Places left below the limit.", Self::available)?;
+        gauge("bulkhead_in_flight", "Calls in progress.", Self::in_flight)
     }
 }
 

@@ -44,6 +44,9 @@ pub enum Failure {
     /// The dependency refuses this request (a 4xx), or has no room for it.
     #[error("the dependency rejected the request")]
     Rejected,
+    /// The same, and it is certain that no later attempt can do better. An earlier one may have.
+    #[error("the dependency refuses the request for good")]
+    RefusedForGood,
 }
 
 impl Failure {
@@ -87,6 +90,7 @@ impl Failure {
             Self::Tripped(_) => "tripped",
             Self::Busy(_) => "busy",
             Self::Rejected => "rejected",
+            Self::RefusedForGood => "refused_for_good",
         }
     }
 }

@@ -1,8 +1,7 @@
-//! One attempt at a dependency, through the breaker, the bulkhead and the timeout, in that order.
+//! The way to one dependency: a place in the bulkhead, and then attempts through the breaker and the timeout.
 //!
-//! The breaker is first because its refusal is the cheapest, and takes no place in the bulkhead.
-//! The timeout is last, so that the breaker sees it and the bulkhead gets its place back. Retries
-//! go around all three, so a call that is backing off holds no place.
+//! The place is kept from the first attempt to the last, because a call that is backing off still holds one
+//! of its caller's slots. The timeout is innermost, so that the breaker sees it.
 
 use std::time::Duration;
 
@@ -11,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tracing::Instrument;
 
+use crate::metrics::{self, IntCounterVec, Registry};
 use crate::{
-    BreakerPolicy, Bulkhead, BulkheadPolicy, CircuitBreaker, Deadline, Failure, Tally,
+    BreakerPolicy, Bulkhead, BulkheadPermit, BulkheadPolicy, CircuitBreaker, Deadline, Failure,
     TimeoutPolicy, millis,
 };
 
@@ -48,7 +48,14 @@ pub struct Lane {
     policy: Mutex<LanePolicy>,
     breaker: CircuitBreaker,
     bulkhead: Bulkhead,
-    attempts: Tally,
+    attempts: IntCounterVec,
+}
+
+/// One call's place in a [`Lane`]'s bulkhead. It is given back on drop.
+#[derive(Debug)]
+pub struct Place<'a> {
+    lane: &'a Lane,
+    _permit: BulkheadPermit<'a>,
 }
 
 impl Lane {
@@ -59,7 +66,7 @@ impl Lane {
             policy: Mutex::new(policy),
             breaker: CircuitBreaker::new(name, policy.breaker),
             bulkhead: Bulkhead::new(policy.bulkhead),
-            attempts: Tally::of(&["answered", "circuit_open", "bulkhead_full", "timed_out"]),
+            attempts: metrics::counters("dependency_attempts_total", "Attempts, sent or refused.", &[("name", name)], ("outcome", &["answered", "circuit_open", "bulkhead_full", "timed_out"])),
         }
     }
 
@@ -70,28 +77,22 @@ impl Lane {
         self.bulkhead.reconfigure(policy.bulkhead);
     }
 
-    /// Makes at most one attempt. `send` gets the time that the dependency should be told it has,
-    /// or `None` if there is no limit.
+    /// Takes a place for a call that may make several attempts, or fails at once.
+    pub fn enter(&self) -> Result<Place<'_>, Failure> {
+        let permit = self.bulkhead.try_enter().inspect_err(|full| self.count(full.label()))?;
+        Ok(Place { lane: self, _permit: permit })
+    }
+
+    /// A call of one [attempt](Place::attempt).
     pub async fn call<T, Sending: Future<Output = Result<T, Failure>>>(
         &self,
         deadline: Deadline,
         send: impl FnOnce(Option<Duration>) -> Sending,
     ) -> Result<T, Failure> {
-        let deadline_ms = deadline.remaining().map(|left| left.as_millis() as i64);
-        let span = tracing::debug_span!(
-            "attempt",
-            lane = self.name,
-            deadline_ms,
-            outcome = tracing::field::Empty
-        );
-        let outcome = self.attempt(deadline, send).instrument(span.clone()).await;
-        let label = outcome.as_ref().map_or_else(|failure| failure.label(), |_| "answered");
-        span.record("outcome", label);
-        self.attempts.add(label);
-        outcome
+        self.enter()?.attempt(deadline, send).await
     }
 
-    async fn attempt<T, Sending: Future<Output = Result<T, Failure>>>(
+    async fn try_once<T, Sending: Future<Output = Result<T, Failure>>>(
         &self,
         deadline: Deadline,
         send: impl FnOnce(Option<Duration>) -> Sending,
@@ -104,7 +105,6 @@ impl Lane {
         }
 
         let permit = self.breaker.try_acquire()?;
-        let _place = self.bulkhead.try_enter()?;
         let (given, started) = (ours.remaining(), Instant::now());
         let outcome = ours.run(send(theirs.remaining())).await.unwrap_or(Err(Failure::TimedOut));
 
@@ -115,9 +115,8 @@ impl Lane {
         outcome
     }
 
-    /// The name in logs and metrics.
-    pub fn name(&self) -> &'static str {
-        self.name
+    fn count(&self, outcome: &str) {
+        self.attempts.with_label_values(&[outcome]).inc();
     }
 
     /// The lane's breaker.
@@ -130,8 +129,33 @@ impl Lane {
         &self.bulkhead
     }
 
-    /// Attempts so far, by how they ended.
-    pub fn attempts(&self) -> &Tally {
-        &self.attempts
+    /// Adds the metrics of its breaker, its bulkhead and its attempts.
+    pub fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        self.breaker.register(registry)?;
+        self.bulkhead.register(self.name, registry)?;
+        registry.register(Box::new(self.attempts.clone()))
+    }
+}
+
+impl Place<'_> {
+    /// Makes at most one attempt. `send` gets the time that the dependency should be told it has,
+    /// or `None` if there is no limit.
+    pub async fn attempt<T, Sending: Future<Output = Result<T, Failure>>>(
+        &self,
+        deadline: Deadline,
+        send: impl FnOnce(Option<Duration>) -> Sending,
+    ) -> Result<T, Failure> {
+        let deadline_ms = deadline.remaining().map(|left| left.as_millis() as i64);
+        let span = tracing::debug_span!(
+            "attempt",
+            lane = self.lane.name,
+            deadline_ms,
+            outcome = tracing::field::Empty
+        );
+        let outcome = self.lane.try_once(deadline, send).instrument(span.clone()).await;
+        let label = outcome.as_ref().map_or_else(|failure| failure.label(), |_| "answered");
+        span.record("outcome", label);
+        self.lane.count(label);
+        outcome
     }
 }

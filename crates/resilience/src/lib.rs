@@ -5,15 +5,15 @@
 //! | Protection | Stops |
 //! |---|---|
 //! | [`Deadline`] | work that nobody is waiting for any more |
+//! | [`Bulkhead`] | one dependency taking all of the caller's [`Slots`] |
 //! | [`Retrier`], with its [`RetryBudget`] | one lost packet becoming a lost sale |
 //! | [`CircuitBreaker`] | calls to a dependency that is known to be sick |
-//! | [`Bulkhead`] | one dependency taking all of the caller's [`Slots`] |
 //! | [`TimeoutPolicy`] | one attempt using up the whole deadline |
 //! | [`Fallback`] | a failed call becoming a wrong answer |
 //!
 //! Two more are for overload: a [`SheddingPolicy`] for our own, and a [`Holdoff`] for a dependency's.
 //!
-//! A [`Lane`] joins the breaker, the bulkhead and the timeout, and a [`Retrier`] goes around it:
+//! A [`Lane`] joins the bulkhead, the breaker and the timeout, and a [`Retrier`] works in one of its places:
 //!
 //! ```
 //! use cascade_resilience::{Deadline, Failure, Keyed, Lane, LanePolicy, Retrier};
@@ -25,9 +25,10 @@
 //!
 //! let charge = Keyed { key: "payment-42", request: 150_000 };
 //! let deadline = Deadline::after(Duration::from_secs(3));
+//! let place = lane.enter().unwrap();
 //! let answer = retrier
 //!     .run(&charge, deadline, |charge| {
-//!         lane.call(deadline, move |_time_left| async move {
+//!         place.attempt(deadline, move |_time_left| async move {
 //!             Ok::<_, Failure>(format!("charged {} as {}", charge.request, charge.key))
 //!         })
 //!     })
@@ -47,11 +48,11 @@ mod failure;
 mod fallback;
 mod holdoff;
 mod lane;
+pub mod metrics;
 mod repeatable;
 mod retry;
 mod shedding;
 mod slots;
-mod tally;
 mod timeout;
 
 pub use backoff::Backoff;
@@ -64,12 +65,11 @@ pub use deadline::{Deadline, DeadlineExceeded};
 pub use failure::Failure;
 pub use fallback::{Fallback, FallbackReason, whole_seconds};
 pub use holdoff::Holdoff;
-pub use lane::{Lane, LanePolicy};
+pub use lane::{Lane, LanePolicy, Place};
 pub use repeatable::{Keyed, Read, Repeatable};
-pub use retry::{Retrier, RetryPolicy, RetryStats};
+pub use retry::{Retrier, RetryPolicy};
 pub use shedding::SheddingPolicy;
 pub use slots::{QueueFull, Slot, Slots, SlotsPolicy};
-pub use tally::Tally;
 pub use timeout::TimeoutPolicy;
 
 /// Policies count time in whole milliseconds, so that they read well in a file or a variable.

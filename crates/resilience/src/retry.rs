@@ -11,10 +11,15 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 
-use crate::{Backoff, BudgetPolicy, Deadline, Failure, Repeatable, RetryBudget, Tally, millis};
+use crate::metrics::{self, IntCounterVec, Registry};
+use crate::{Backoff, BudgetPolicy, Deadline, Failure, Repeatable, RetryBudget, millis};
 
 /// Even a request with no deadline is not parked for longer than this by a `Retry-After`.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+const RETRIED: &[&str] = &["unreachable", "connection_lost", "timed_out", "broken", "busy"];
+const SKIPPED: &[&str] = &["not_retryable", "attempts_used", "no_time", "no_budget", "refused"];
+const CALLS: &[&str] = &["successful_without_retry", "successful_with_retry", "failed_without_retry", "failed_with_retry"];
 
 /// How often and how soon to try again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,17 +75,6 @@ impl RetryPolicy {
     }
 }
 
-/// What a [`Retrier`] has done.
-#[derive(Debug)]
-pub struct RetryStats {
-    /// Retries that were sent, by the failure that caused them.
-    pub retries: Tally,
-    /// Failures that were not retried, by the reason why not.
-    pub skipped: Tally,
-    /// Whole calls, by whether they succeeded and whether they needed a retry.
-    pub calls: Tally,
-}
-
 /// Repeats failed calls to one dependency.
 ///
 /// ```
@@ -102,29 +96,23 @@ pub struct Retrier {
     name: &'static str,
     policy: Mutex<RetryPolicy>,
     budget: RetryBudget,
-    stats: RetryStats,
+    retries: IntCounterVec,
+    skipped: IntCounterVec,
+    calls: IntCounterVec,
 }
 
 impl Retrier {
     /// A retrier for the dependency called `name`.
     pub fn new(name: &'static str, policy: RetryPolicy, budget: BudgetPolicy) -> Self {
-        let stats = RetryStats {
-            retries: Tally::of(&["unreachable", "connection_lost", "timed_out", "broken", "busy"]),
-            skipped: Tally::of(&[
-                "not_retryable",
-                "attempts_used",
-                "no_time",
-                "no_budget",
-                "refused",
-            ]),
-            calls: Tally::of(&[
-                "successful_without_retry",
-                "successful_with_retry",
-                "failed_without_retry",
-                "failed_with_retry",
-            ]),
-        };
-        Self { name, policy: Mutex::new(policy), budget: RetryBudget::new(budget), stats }
+        let counters = |metric, help, by| metrics::counters(metric, help, &[("name", name)], by);
+        Self {
+            name,
+            policy: Mutex::new(policy),
+            budget: RetryBudget::new(budget),
+            retries: counters("retries_total", "Retries, by the failure before them.", ("reason", RETRIED)),
+            skipped: counters("retries_skipped_total", "Failures that were not retried.", ("reason", SKIPPED)),
+            calls: counters("retry_calls_total", "Calls that were allowed to retry.", ("kind", CALLS)),
+        }
     }
 
     /// Changes the policies, for the calls that start from now on.
@@ -154,18 +142,20 @@ impl Retrier {
             if outcome.as_ref().is_err_and(|refusal| !refusal.was_sent()) {
                 // "Not sent" would be a lie about the whole call: an earlier attempt was.
                 outcome = Err(failure);
-                self.stats.skipped.add("refused");
+                self.budget.refund();
+                self.skipped.with_label_values(&["refused"]).inc();
                 break;
             }
-            self.stats.retries.add(failure.label());
+            self.retries.with_label_values(&[failure.label()]).inc();
         }
 
-        self.stats.calls.add(match (outcome.is_ok(), attempt) {
+        let kind = match (outcome.is_ok(), attempt) {
             (true, 1) => "successful_without_retry",
             (true, _) => "successful_with_retry",
             (false, 1) => "failed_without_retry",
             (false, _) => "failed_with_retry",
-        });
+        };
+        self.calls.with_label_values(&[kind]).inc();
         outcome
     }
 
@@ -193,13 +183,8 @@ impl Retrier {
             tracing::info!(dependency = self.name, attempt, reason, wait_ms, "retrying");
             return Some(wait);
         };
-        self.stats.skipped.add(objection);
+        self.skipped.with_label_values(&[objection]).inc();
         None
-    }
-
-    /// The dependency's name.
-    pub fn name(&self) -> &'static str {
-        self.name
     }
 
     /// The budget that this retrier spends from.
@@ -207,8 +192,13 @@ impl Retrier {
         &self.budget
     }
 
-    /// What has happened so far.
-    pub fn stats(&self) -> &RetryStats {
-        &self.stats
+    /// Adds its metrics, and its budget's.
+    pub fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        for counters in [&self.retries, &self.skipped, &self.calls] {
+            registry.register(Box::new(counters.clone()))?;
+        }
+        let (budget, help) = (self.budget.clone(), "Retries that could be paid for now.");
+        let available = move || budget.available() as f64;
+        metrics::gauge(registry, "retry_budget_available", help, &[("name", self.name)], available)
     }
 }

@@ -1,74 +1,77 @@
-//! The breaker's state machine.
+//! What goes around the state machine: the limit on probes, and deafness to calls begun in an earlier state.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use failsafe::{FailurePolicy, StateMachine};
-
-use super::window::Window;
+use super::machine::{self, Machine, Shared};
 use super::{BreakerPolicy, BreakerState, BreakerStats, Verdict};
-use crate::{Failure, Tally, millis};
+use crate::metrics::{self, IntCounterVec};
+use crate::{Failure, millis};
 
 #[derive(Debug)]
 pub(super) struct Circuit {
-    name: &'static str,
-    policy: BreakerPolicy,
-    machine: StateMachine<OpenFor, ()>,
-    /// Mirrors `machine`, which cannot be asked for its state without changing it.
+    pub(super) name: &'static str,
+    machine: Machine,
+    shared: Arc<Shared>,
+    /// The machine's state when we last looked.
     state: BreakerState,
     entered_at: Instant,
     /// Goes up at every transition. A permit from an earlier epoch is stale.
     epoch: u64,
-    window: Window,
     probes_admitted: u32,
     probes_passed: u32,
-    transitions: Tally,
+    pub(super) transitions: IntCounterVec,
 }
 
 impl Circuit {
     pub(super) fn new(name: &'static str, policy: BreakerPolicy) -> Self {
+        let (machine, shared) = machine::new(policy);
         Self {
             name,
-            policy,
-            machine: OpenFor::machine(&policy),
+            machine,
+            shared,
             state: BreakerState::Closed,
             entered_at: Instant::now(),
             epoch: 0,
-            window: Window::default(),
             probes_admitted: 0,
             probes_passed: 0,
-            transitions: Tally::of(&["closed", "open", "half_open"]),
+            transitions: metrics::counters(
+                "circuit_breaker_transitions_total",
+                "Changes of state.",
+                &[("name", name)],
+                ("to", &["closed", "open", "half_open"]),
+            ),
         }
     }
 
     pub(super) fn reconfigure(&mut self, policy: BreakerPolicy) {
-        if self.policy != policy {
-            self.policy = policy;
-            self.machine = OpenFor::machine(&policy);
-            self.enter(BreakerState::Closed, "the policy changed");
+        if self.shared.policy != policy {
+            (self.machine, self.shared) = machine::new(policy);
+            self.epoch += 1;
+            self.follow("the policy changed");
         }
     }
 
     pub(super) fn stats(&self) -> BreakerStats {
+        let window = self.shared.window.lock();
         BreakerStats {
             state: self.state,
-            calls: self.window.calls(),
-            failure_percent: self.window.failure_percent(),
-            slow_percent: self.window.slow_percent(),
-            transitions: self.transitions.counts(),
+            calls: window.calls(),
+            failure_percent: window.failure_percent(),
+            slow_percent: window.slow_percent(),
         }
     }
 
     /// Lets a call through, and gives the epoch in which it began.
     pub(super) fn admit(&mut self) -> Result<u64, Failure> {
+        let policy = self.shared.policy;
         if !self.machine.is_call_permitted() {
-            let left = millis(self.policy.open_ms).saturating_sub(self.entered_at.elapsed());
+            let left = millis(policy.open_ms).saturating_sub(self.entered_at.elapsed());
             return Err(Failure::CircuitOpen(left));
         }
-        if self.state == BreakerState::Open {
-            self.enter(BreakerState::HalfOpen, "the open period ended");
-        }
+        self.follow("the open period ended");
         if self.state == BreakerState::HalfOpen {
-            if self.probes_admitted >= self.policy.probes {
+            if self.probes_admitted >= policy.probes {
                 return Err(Failure::CircuitOpen(Duration::ZERO));
             }
             self.probes_admitted += 1;
@@ -83,69 +86,40 @@ impl Circuit {
         }
         match (self.state, verdict) {
             (BreakerState::Closed, Some(verdict)) => {
-                self.window.record(verdict, self.policy.window);
-                if self.policy.enabled && self.window.is_too_bad_for(&self.policy) {
-                    self.machine.on_error();
-                    self.enter(BreakerState::Open, "too many calls failed or were slow");
-                }
+                self.shared.window.lock().record(verdict, self.shared.policy.window);
+                // This is the only call that makes failsafe ask the window. Even a good call can be the
+                // one that brings the window up to its least number of calls.
+                self.machine.on_error();
+                self.follow("too many calls failed or were slow");
             }
             (BreakerState::HalfOpen, Some(Verdict { failed: false, slow: false })) => {
                 self.probes_passed += 1;
-                if self.probes_passed >= self.policy.probes {
+                // failsafe would close at the first.
+                if self.probes_passed >= self.shared.policy.probes {
                     self.machine.on_success();
-                    self.enter(BreakerState::Closed, "every probe was good");
+                    self.follow("every probe was good");
                 }
             }
             (BreakerState::HalfOpen, Some(_)) => {
                 self.machine.on_error();
-                self.enter(BreakerState::Open, "a probe failed or was slow");
+                self.follow("a probe failed or was slow");
             }
             (BreakerState::HalfOpen, None) => self.probes_admitted -= 1,
             (BreakerState::Closed, None) | (BreakerState::Open, _) => {}
         }
     }
 
-    /// The only place where the state changes.
-    fn enter(&mut self, state: BreakerState, reason: &'static str) {
-        if state != self.state {
-            self.transitions.add(state.label());
-            tracing::warn!(
-                dependency = self.name,
-                from = self.state.label(),
-                to = state.label(),
-                failure_percent = self.window.failure_percent(),
-                slow_percent = self.window.slow_percent(),
-                reason,
-                "circuit breaker changed state"
-            );
+    /// Starts a new epoch, if the machine has changed state.
+    fn follow(&mut self, reason: &'static str) {
+        let state = *self.shared.state.lock();
+        if state == self.state {
+            return;
         }
-        if state == BreakerState::Closed {
-            self.window = Window::default();
-        }
-        self.state = state;
-        self.entered_at = Instant::now();
-        self.epoch += 1;
+        let BreakerStats { state: from, failure_percent, slow_percent, .. } = self.stats();
+        let (dependency, from, to) = (self.name, from.label(), state.label());
+        tracing::warn!(dependency, from, to, failure_percent, slow_percent, reason, "circuit breaker changed state");
+        self.transitions.with_label_values(&[to]).inc();
+        (self.state, self.entered_at, self.epoch) = (state, Instant::now(), self.epoch + 1);
         (self.probes_admitted, self.probes_passed) = (0, 0);
     }
-}
-
-/// Opens whenever it is told of an error. The window decides when to tell it, because failsafe's
-/// own policies never learn how long a call took.
-#[derive(Debug)]
-struct OpenFor(Duration);
-
-impl OpenFor {
-    fn machine(policy: &BreakerPolicy) -> StateMachine<Self, ()> {
-        StateMachine::new(Self(millis(policy.open_ms)), ())
-    }
-}
-
-impl FailurePolicy for OpenFor {
-    fn record_success(&mut self) {}
-
-    fn mark_dead_on_failure(&mut self) -> Option<Duration> {
-        Some(self.0)
-    }
-
-    fn revived(&mut self) {}
 }

@@ -12,20 +12,23 @@
 //!     +---------------------- every probe was good -------------------+
 //! ```
 //!
-//! `failsafe` is the state machine and its timer. This module adds what that lacks: a count window
-//! with a slow-call rate, a limit on probes, and deafness to calls begun in an earlier state.
+//! `failsafe` holds the state, times the open period, makes each transition and reports it. It does not judge
+//! calls: the count window with its slow-call rate is ours, plugged in as its failure policy. The limit on
+//! probes, and the deafness to calls begun in an earlier state, are ours too, since it has no hook for them.
 
 mod circuit;
+mod machine;
 mod policy;
 mod window;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use self::circuit::Circuit;
 pub use self::policy::{BreakerPolicy, Verdict};
 use crate::Failure;
+use crate::metrics::{self, Registry};
 
 /// Where a breaker stands. The numbers are those of its metric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,8 +62,6 @@ pub struct BreakerStats {
     pub failure_percent: f64,
     /// The share of them that were slow.
     pub slow_percent: f64,
-    /// Transitions so far, by the state that they led to.
-    pub transitions: BTreeMap<&'static str, u64>,
 }
 
 /// Stops the calls to a dependency while it is sick.
@@ -74,10 +75,10 @@ pub struct BreakerStats {
 /// }
 /// assert!(breaker.try_acquire().is_err());
 /// ```
-#[derive(Debug)]
-pub struct CircuitBreaker(Mutex<Circuit>);
+#[derive(Clone, Debug)]
+pub struct CircuitBreaker(Arc<Mutex<Circuit>>);
 
-/// Leave to make one call. Dropped with no verdict, it counts for nothing, and a probe's place
+/// Permission to make one call. Dropped with no verdict, it counts for nothing, and a probe's place
 /// goes to the next caller.
 #[derive(Debug)]
 #[must_use = "a call that is never recorded cannot open or close the breaker"]
@@ -90,7 +91,7 @@ pub struct BreakerPermit<'a> {
 impl CircuitBreaker {
     /// A closed breaker for the dependency called `name`.
     pub fn new(name: &'static str, policy: BreakerPolicy) -> Self {
-        Self(Mutex::new(Circuit::new(name, policy)))
+        Self(Arc::new(Mutex::new(Circuit::new(name, policy))))
     }
 
     /// Changes the policy. A new policy starts closed, with an empty window.
@@ -98,7 +99,7 @@ impl CircuitBreaker {
         self.0.lock().reconfigure(policy);
     }
 
-    /// Asks leave to call, or fails at once with [`Failure::CircuitOpen`].
+    /// Asks permission to call, or fails at once with [`Failure::CircuitOpen`].
     pub fn try_acquire(&self) -> Result<BreakerPermit<'_>, Failure> {
         let epoch = self.0.lock().admit()?;
         Ok(BreakerPermit { breaker: self, epoch, verdict: None })
@@ -107,6 +108,20 @@ impl CircuitBreaker {
     /// The state and the rates, for metrics.
     pub fn stats(&self) -> BreakerStats {
         self.0.lock().stats()
+    }
+
+    /// Adds its metrics.
+    pub fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        let name = self.0.lock().name;
+        let gauge = |metric, help, read: fn(BreakerStats) -> f64| {
+            let breaker = self.clone();
+            metrics::gauge(registry, metric, help, &[("name", name)], move || read(breaker.stats()))
+        };
+        gauge("circuit_breaker_state", "0 closed, 1 open, 2 half-open.", |it| (it.state as u8).into())?;
+        gauge("circuit_breaker_failure_percent", "Failed calls in the window.", |it| it.failure_percent)?;
+        gauge("circuit_breaker_slow_percent", "Slow calls in the window.", |it| it.slow_percent)?;
+        let transitions = self.0.lock().transitions.clone();
+        registry.register(Box::new(transitions))
     }
 }
 

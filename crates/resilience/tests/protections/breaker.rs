@@ -69,7 +69,10 @@ fn it_admits_only_its_probes_and_closes_when_all_are_good() {
 
         let stats = breaker.stats();
         assert_eq!((stats.state, stats.calls), (Closed, 0));
-        assert_eq!(stats.transitions, [("closed", 1), ("half_open", 1), ("open", 1)].into());
+        for to in ["closed", "half_open", "open"] {
+            let once = format!(r#"circuit_breaker_transitions_total{{name="test",to="{to}"}} 1"#);
+            crate::readings::assert_reports(|registry| breaker.register(registry), &[&once]);
+        }
     });
 }
 

@@ -6,6 +6,8 @@ use cascade_resilience::{
 };
 use tokio::time::{Instant, timeout};
 
+use crate::readings::assert_reports;
+
 fn lane() -> Lane {
     Lane::new("test", LanePolicy::default())
 }
@@ -31,7 +33,8 @@ async fn timeouts_open_the_breaker_and_then_calls_cost_nothing() {
     }
     assert!(matches!(lane.call(Deadline::NEVER, hang).await, Err(Failure::CircuitOpen(_))));
     assert_eq!(started.elapsed(), millis(10 * 800));
-    assert_eq!(lane.attempts().counts()["timed_out"], 10);
+    let timed_out = r#"dependency_attempts_total{name="test",outcome="timed_out"} 10"#;
+    assert_reports(|registry| lane.register(registry), &[timed_out]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -75,7 +78,8 @@ async fn five_failing_confirms_are_ten_calls_to_the_breaker() {
     for key in 0..5 {
         let deadline = Deadline::after(millis(2_900));
         let charge = Keyed { key, request: () };
-        assert!(retrier.run(&charge, deadline, |_| lane.call(deadline, hang)).await.is_err());
+        let place = lane.enter().unwrap();
+        assert!(retrier.run(&charge, deadline, |_| place.attempt(deadline, hang)).await.is_err());
         recorded.push(lane.breaker().stats().calls);
     }
     assert_eq!(recorded, [3, 6, 9, 10, 10]);

@@ -1,16 +1,37 @@
 //! What the protections report of themselves. Dashboards and alerts believe it.
 
+use cascade_resilience::metrics::{self, Registry};
 use cascade_resilience::{
     BudgetPolicy, Lane, LanePolicy, Retrier, RetryBudget, Slots, SlotsPolicy,
 };
 
+/// Each of `lines` is in the scrape of what `register` adds.
+#[track_caller]
+pub fn assert_reports(register: impl Fn(&Registry) -> metrics::Result<()>, lines: &[&str]) {
+    let registry = Registry::new();
+    register(&registry).unwrap();
+    let text = prometheus::TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
+    assert!(lines.iter().all(|line| text.lines().any(|it| it == *line)), "{text}");
+}
+
 #[test]
-fn a_lane_and_a_retrier_report_under_their_names_and_from_zero() {
-    let lane = Lane::new("psp", LanePolicy::default());
-    let _places = [(); 2].map(|()| lane.bulkhead().try_enter().unwrap());
-    assert_eq!((lane.name(), lane.bulkhead().limit(), lane.bulkhead().in_flight()), ("psp", 32, 2));
-    assert_eq!(lane.attempts().counts().get("timed_out"), Some(&0));
-    assert_eq!(Retrier::new("psp", Default::default(), Default::default()).name(), "psp");
+fn two_lanes_and_a_retrier_report_under_their_names_and_from_zero() {
+    let [psp, other] = ["psp", "other"].map(|name| Lane::new(name, LanePolicy::default()));
+    let retrier = Retrier::new("psp", Default::default(), Default::default());
+    let _places = [(); 2].map(|()| psp.enter().unwrap());
+    let register = |it: &Registry| psp.register(it).and(other.register(it)).and(retrier.register(it));
+    assert_reports(
+        register,
+        &[
+            r#"bulkhead_limit{name="psp"} 32"#,
+            r#"bulkhead_in_flight{name="psp"} 2"#,
+            r#"bulkhead_available{name="psp"} 30"#,
+            r#"bulkhead_available{name="other"} 32"#,
+            r#"circuit_breaker_state{name="psp"} 0"#,
+            r#"dependency_attempts_total{name="psp",outcome="timed_out"} 0"#,
+            r#"retry_budget_available{name="psp"} 10"#,
+        ],
+    );
 }
 
 #[tokio::test]

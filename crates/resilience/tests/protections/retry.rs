@@ -7,6 +7,8 @@ use cascade_resilience::{
 };
 use tokio::time::Instant;
 
+use crate::readings::assert_reports;
+
 const NO_BUDGET: BudgetPolicy = BudgetPolicy { enabled: false, percent: 0, burst: 0 };
 
 fn retrier() -> Retrier {
@@ -33,17 +35,20 @@ async fn a_passing_fault_is_hidden() {
     let retrier = retrier();
     let (outcome, times) = play(&retrier, Deadline::NEVER, &[Err(Failure::TimedOut), Ok(())]).await;
     assert_eq!((outcome, times.len()), (Ok(()), 2));
-    assert_eq!(retrier.stats().retries.counts()["timed_out"], 1);
-    assert_eq!(retrier.stats().calls.counts()["successful_with_retry"], 1);
+    let lines = [
+        r#"retries_total{name="test",reason="timed_out"} 1"#,
+        r#"retry_calls_total{kind="successful_with_retry",name="test"} 1"#,
+    ];
+    assert_reports(|registry| retrier.register(registry), &lines);
 }
 
 #[tokio::test(start_paused = true)]
 async fn only_failures_that_may_pass_are_retried() {
     use Failure::*;
     let thrice = [Unreachable, ConnectionLost, TimedOut, Broken(None), Busy(None)];
-    let once = [CircuitOpen(millis(1)), BulkheadFull, DeadlineSpent, Tripped(None), Rejected];
-    for (failures, attempts) in [(thrice, 3), (once, 1)] {
-        for failure in failures {
+    let once = [CircuitOpen(millis(1)), BulkheadFull, DeadlineSpent, Tripped(None), Rejected, RefusedForGood];
+    for (failures, attempts) in [(&thrice[..], 3), (&once, 1)] {
+        for &failure in failures {
             let (outcome, times) = play(&retrier(), Deadline::NEVER, &[Err(failure)]).await;
             assert_eq!((outcome, times.len()), (Err(failure), attempts));
         }
@@ -92,6 +97,14 @@ async fn a_retry_that_the_breaker_refuses_does_not_claim_that_nothing_was_sent()
     let (outcome, times) = play(&retrier(), Deadline::NEVER, &script).await;
     assert_eq!(times.len(), 2);
     assert_eq!(Fallback::from(outcome.unwrap_err()).reason, FallbackReason::Unavailable);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_the_breaker_refuses_costs_no_budget() {
+    let retrier = Retrier::new("test", RetryPolicy::default(), BudgetPolicy::default());
+    let (failed, refused) = (Err(Failure::TimedOut), Err(Failure::CircuitOpen(millis(3_000))));
+    assert_eq!(play(&retrier, Deadline::NEVER, &[failed, failed, refused]).await.1.len(), 3);
+    assert_eq!(retrier.budget().available(), 9);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,0 +1,61 @@
+//! `failsafe`'s state machine, with our window as its failure policy.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use failsafe::{FailurePolicy, Instrument, StateMachine};
+use parking_lot::Mutex;
+
+use super::window::Window;
+use super::{BreakerPolicy, BreakerState};
+use crate::millis;
+
+/// What we and the machine both see. It calls back while it changes state, and has no getter.
+#[derive(Debug)]
+pub(super) struct Shared {
+    pub(super) policy: BreakerPolicy,
+    pub(super) window: Mutex<Window>,
+    pub(super) state: Mutex<BreakerState>,
+}
+
+#[derive(Debug)]
+pub(super) struct Hooks(Arc<Shared>);
+
+pub(super) type Machine = StateMachine<Hooks, Hooks>;
+
+/// A closed machine with an empty window.
+pub(super) fn new(policy: BreakerPolicy) -> (Machine, Arc<Shared>) {
+    let shared = Shared { policy, window: Mutex::default(), state: BreakerState::Closed.into() };
+    let shared = Arc::new(shared);
+    (StateMachine::new(Hooks(shared.clone()), Hooks(shared.clone())), shared)
+}
+
+/// failsafe's own policies count by time, and never learn how long a call took.
+impl FailurePolicy for Hooks {
+    fn record_success(&mut self) {}
+
+    fn mark_dead_on_failure(&mut self) -> Option<Duration> {
+        let Shared { policy, window, .. } = &*self.0;
+        (policy.enabled && window.lock().is_too_bad_for(policy)).then(|| millis(policy.open_ms))
+    }
+
+    fn revived(&mut self) {
+        *self.0.window.lock() = Window::default();
+    }
+}
+
+impl Instrument for Hooks {
+    fn on_call_rejected(&self) {}
+
+    fn on_open(&self) {
+        *self.0.state.lock() = BreakerState::Open;
+    }
+
+    fn on_half_open(&self) {
+        *self.0.state.lock() = BreakerState::HalfOpen;
+    }
+
+    fn on_closed(&self) {
+        *self.0.state.lock() = BreakerState::Closed;
+    }
+}
