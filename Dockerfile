@@ -9,7 +9,7 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
     find . -path ./target -prune -o -type f -exec touch {} + \
-    && cargo build --release --locked --no-default-features \
+    && cargo build --release --locked --no-default-features --bin cascade \
     && cp target/release/cascade /cascade
 
 FROM grafana/k6:1.2.3 AS k6

@@ -25,6 +25,8 @@ x-service: &service
 x-settings: &settings
   LISTEN_ADDRESS: 0.0.0.0
   LAB_MODE: throw-away
+  PROFILE: fast
+  DRAIN_MS: "0"
   ADMIN_TOKEN_FILE: /run/cascade/admin_token
   OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
 

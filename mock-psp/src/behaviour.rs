@@ -17,7 +17,7 @@ pub struct Behaviour {
     pub crawl_ms: u32,
     /// The share of calls, from 0 to 1, that fail before they touch the ledger.
     pub error_rate: f64,
-    /// The status of those failures. A 429 or 503 comes with `Retry-After`.
+    /// The status of those failures. A 429 or 503 comes with `Retry-After`. A 400 or 422 is for charges only.
     pub error_status: u16,
     /// The share of charges, from 0 to 1, that are made and then never answered.
     pub lost_reply_rate: f64,
@@ -94,8 +94,8 @@ impl Policy for Behaviour {
         review.within("lost_reply_rate", self.lost_reply_rate, 0.0..=1.0);
         review.within("slots", self.slots, 1..=1_000_000);
         review.within("queue", self.queue, 0..=1_000_000);
-        if !matches!(self.error_status, 429 | 500 | 502..=504) {
-            review.refuse("error_status", "must be 429, 500, 502, 503 or 504");
+        if !matches!(self.error_status, 400 | 422 | 429 | 500 | 502..=504) {
+            review.refuse("error_status", "must be 400, 422, 429, 500, 502, 503 or 504");
         }
     }
 }

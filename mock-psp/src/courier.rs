@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use cascade_resilience::{Backoff, Deadline, Tally};
+use cascade_resilience::metrics::{self, IntCounterVec, Registry};
+use cascade_resilience::{Backoff, Deadline};
 use cascade_service::client::{self, Client, Method};
+use cascade_service::context::{Context, Origin};
 use cascade_service::database::DbError;
-use cascade_service::http::{Context, Origin};
-use cascade_service::metrics::Scrape;
 use cascade_service::webhook::WebhookSecret;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
@@ -32,12 +32,15 @@ pub(crate) struct Courier {
     client: Client,
     secret: WebhookSecret,
     outbox: Outbox,
-    deliveries: Tally,
+    deliveries: IntCounterVec,
 }
 
 impl Courier {
     pub(crate) fn new(client: Client, secret: WebhookSecret, outbox: Outbox) -> Self {
-        Self { client, secret, outbox, deliveries: Tally::of(&["received", "failed"]) }
+        let results = ("result", &["received", "failed"][..]);
+        let deliveries =
+            metrics::counters("psp_webhooks_total", "Deliveries of webhooks.", &[], results);
+        Self { client, secret, outbox, deliveries }
     }
 
     /// Delivers up to `limit` of the messages that are due, and says how many were received.
@@ -63,7 +66,9 @@ impl Courier {
 
         let mut done = Vec::new();
         for (Message { charge, failures, .. }, received) in results {
-            self.deliveries.add(if received { "received" } else { "failed" });
+            self.deliveries
+                .with_label_values(&[if received { "received" } else { "failed" }])
+                .inc();
             if received || failures >= MOST_FAILURES {
                 done.push(charge.reference);
             } else {
@@ -96,12 +101,7 @@ impl Courier {
         matches!(reply.await, Ok(Ok(reply)) if (200..300).contains(&reply.status))
     }
 
-    pub(crate) fn measure(&self, scrape: &mut Scrape) {
-        scrape.counters(
-            "psp_webhooks_total",
-            "Deliveries of webhooks.",
-            &[],
-            ("result", self.deliveries.counts()),
-        );
+    pub(crate) fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        registry.register(Box::new(self.deliveries.clone()))
     }
 }

@@ -16,9 +16,11 @@ mod service;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use cascade_service::client::{BaseUrl, Client};
+use cascade_service::client::Client;
+use cascade_service::endpoint::BaseUrl;
+use cascade_service::platform::Platform;
+use cascade_service::server;
 use cascade_service::settings::{Env, Settings};
-use cascade_service::{Platform, server};
 
 pub use crate::behaviour::Behaviour;
 use crate::courier::Courier;
@@ -49,7 +51,8 @@ pub fn serve() -> ExitCode {
             Some((url, secret)) => Some(Courier::new(Client::new(&url, None)?, secret, outbox)),
             None => None,
         };
-        let service = Arc::new(PspService::new(ledger, courier, settings.policy, api_key));
+        let service =
+            Arc::new(PspService::new(ledger, courier, settings.policy, api_key, settings.mode));
         server::serve(settings, platform, service.clone(), service.deliver_webhooks()).await
     })
 }

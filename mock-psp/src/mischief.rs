@@ -8,10 +8,10 @@ use actix_web::http::StatusCode;
 use actix_web::middleware::Next;
 use actix_web::web::{Bytes, Data};
 use actix_web::{Error, HttpResponse};
-use cascade_resilience::{Tally, millis};
-use cascade_service::Platform;
+use cascade_resilience::metrics::{self, IntCounterVec, Registry};
+use cascade_resilience::millis;
 use cascade_service::http::Problem;
-use cascade_service::metrics::Scrape;
+use cascade_service::platform::Platform;
 use parking_lot::Mutex;
 
 use crate::Behaviour;
@@ -23,7 +23,13 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 pub(crate) struct Mischief {
     state: Mutex<(Behaviour, fastrand::Rng)>,
     quota: Mutex<Quota>,
-    calls: Tally,
+    calls: IntCounterVec,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Call {
+    Charge,
+    LookUpOrCancel,
 }
 
 /// Marks a response that must never be sent.
@@ -34,7 +40,12 @@ impl Mischief {
         Self {
             state: Mutex::new(seeded(behaviour)),
             quota: Mutex::default(),
-            calls: Tally::of(&["crawl", "delay", "error", "lost_reply", "refusal"]),
+            calls: metrics::counters(
+                "psp_mischief_total",
+                "Calls that the behaviour delayed, failed, refused or left unanswered.",
+                &[],
+                ("kind", &["crawl", "delay", "error", "lost_reply", "refusal"]),
+            ),
         }
     }
 
@@ -44,12 +55,12 @@ impl Mischief {
 
     /// What every call goes through before it reaches the ledger. It does not look at the deadline:
     /// work that has started is finished, whether or not anybody is still waiting.
-    pub(crate) async fn delay_or_fail(&self) -> Result<(), Problem> {
+    pub(crate) async fn delay_or_fail(&self, call: Call) -> Result<(), Problem> {
         let (behaviour, luck) = self.draw();
         if behaviour.quota_per_s > 0
             && let Err(wait) = self.quota.lock().take(behaviour.quota_per_s)
         {
-            self.calls.add("refusal");
+            self.calls.with_label_values(&["refusal"]).inc();
             return Err(Problem::new(
                 StatusCode::TOO_MANY_REQUESTS,
                 "rate_limited",
@@ -59,16 +70,17 @@ impl Mischief {
         }
         // Errors take the low end of the dice and crawls the high end, so their rates add up.
         if 1.0 - luck <= behaviour.crawl_rate {
-            self.calls.add("crawl");
+            self.calls.with_label_values(&["crawl"]).inc();
             tokio::time::sleep(millis(behaviour.crawl_ms)).await;
         } else if behaviour.latency_ms > 0 {
-            self.calls.add("delay");
+            self.calls.with_label_values(&["delay"]).inc();
             tokio::time::sleep(millis(behaviour.latency_ms)).await;
         }
-        if luck >= behaviour.error_rate {
+        let is_about_a_charge = matches!(behaviour.error_status, 400 | 422);
+        if luck >= behaviour.error_rate || (is_about_a_charge && call != Call::Charge) {
             return Ok(());
         }
-        self.calls.add("error");
+        self.calls.with_label_values(&["error"]).inc();
         let status = StatusCode::from_u16(behaviour.error_status).map_err(Problem::internal)?;
         Err(Problem::new(status, "psp_error", "The PSP failed. Nothing was charged."))
     }
@@ -77,7 +89,7 @@ impl Mischief {
     pub(crate) fn maybe_lose(&self, mut reply: HttpResponse) -> HttpResponse {
         let (behaviour, luck) = self.draw();
         if luck < behaviour.lost_reply_rate {
-            self.calls.add("lost_reply");
+            self.calls.with_label_values(&["lost_reply"]).inc();
             reply.extensions_mut().insert(Lost);
         }
         reply
@@ -92,9 +104,8 @@ impl Mischief {
         self.state.lock().0
     }
 
-    pub(crate) fn measure(&self, scrape: &mut Scrape) {
-        let help = "Calls that the behaviour delayed, failed, refused or left unanswered.";
-        scrape.counters("psp_mischief_total", help, &[], ("kind", self.calls.counts()));
+    pub(crate) fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        registry.register(Box::new(self.calls.clone()))
     }
 
     fn draw(&self) -> (Behaviour, f64) {

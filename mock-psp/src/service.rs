@@ -1,13 +1,14 @@
 //! The mock PSP's parts, put together for the server.
 
 use actix_web::web::{Data, ServiceConfig};
+use cascade_resilience::metrics::{self, Registry};
 use cascade_service::database::DbError;
 use cascade_service::http::ApiKey;
-use cascade_service::http::call_log::CallLog;
-use cascade_service::metrics::Scrape;
+use cascade_service::lab::call_log::CallLog;
+use cascade_service::policy::Mode;
 use cascade_service::server::Service;
-use cascade_service::settings::Secret;
 use cascade_service::sweep;
+use cascade_service::values::Secret;
 use time::OffsetDateTime;
 use utoipa::OpenApi;
 
@@ -23,7 +24,8 @@ pub(crate) struct PspService {
     /// `None` if there is nowhere to send webhooks.
     courier: Option<Courier>,
     api_key: Data<ApiKey>,
-    calls: Data<CallLog>,
+    /// `None` outside lab mode.
+    calls: Option<Data<CallLog>>,
 }
 
 impl PspService {
@@ -32,8 +34,9 @@ impl PspService {
         courier: Option<Courier>,
         behaviour: Behaviour,
         api_key: Secret,
+        mode: Mode,
     ) -> Self {
-        let (api_key, calls) = (Data::new(ApiKey(api_key)), Data::default());
+        let (api_key, calls) = (Data::new(ApiKey(api_key)), mode.is_lab().then(Data::default));
         Self { ledger, courier, mischief: Mischief::new(behaviour), api_key, calls }
     }
 
@@ -75,10 +78,10 @@ impl Service for PspService {
     const POLICY_PATH: &'static str = "/admin/behaviour";
 
     fn routes(&self, routes: &mut ServiceConfig) {
-        api::routes(routes.app_data(self.api_key.clone()).app_data(self.calls.clone()));
+        api::routes(routes.app_data(self.api_key.clone()), self.calls.as_ref());
     }
 
-    fn openapi() -> utoipa::openapi::OpenApi {
+    fn openapi(&self) -> utoipa::openapi::OpenApi {
         api::Described::openapi()
     }
 
@@ -86,10 +89,8 @@ impl Service for PspService {
         self.mischief.reconfigure(*behaviour);
     }
 
-    fn measure(&self, scrape: &mut Scrape) {
-        self.mischief.measure(scrape);
-        if let Some(courier) = &self.courier {
-            courier.measure(scrape);
-        }
+    fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        self.mischief.register(registry)?;
+        self.courier.iter().try_for_each(|courier| courier.register(registry))
     }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use cascade_mock_psp::{Charge, ChargeStatus, LedgerPage};
-use cascade_service::http::call_log::{Call, Calls};
+use cascade_service::lab::call_log::{Call, Calls};
 use reqwest::{Client, Method, RequestBuilder};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};

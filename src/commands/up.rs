@@ -91,6 +91,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 _ => {}
             }
         }
+        // A failure here is the disk's, which the watch reports.
+        let _ = stack.ground.state.rotate_logs();
         let pids =
             PerService::from_fn(|service| stack.service(service).ok().and_then(Process::pid));
         let all_there = Service::ALL

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use cascade_service::http::call_log::Call;
+use cascade_service::lab::call_log::Call;
 use tokio::sync::OnceCell;
 use tokio::time::sleep;
 use uuid::Uuid;

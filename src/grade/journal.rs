@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use cascade_service::http::call_log::Call;
+use cascade_service::lab::call_log::Call;
 use uuid::Uuid;
 
 use crate::chain::Chain;

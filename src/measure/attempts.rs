@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cascade_service::http::call_log::Call;
+use cascade_service::lab::call_log::Call;
 
 use crate::run::Recording;
 use crate::scenario::{AttemptStat, Window};

@@ -1,6 +1,6 @@
 //! One retried confirm, put together from what the buyer, payment and the PSP each recorded.
 
-use cascade_service::http::call_log::Call;
+use cascade_service::lab::call_log::Call;
 use serde::{Deserialize, Serialize};
 
 use super::attempts::confirms;

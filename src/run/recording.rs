@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cascade_service::http::call_log::Call;
+use cascade_service::lab::call_log::Call;
 use uuid::Uuid;
 
 use crate::audit::{Findings, Told};

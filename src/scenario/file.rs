@@ -30,8 +30,7 @@ struct File {
     #[serde(default)]
     heavy: bool,
     charts: Option<Vec<ChartName>>,
-    #[serde(default)]
-    profile: Profile,
+    profile: Option<Profile>,
     load: Option<Table>,
     booking: Option<Table>,
     payment: Option<Table>,
@@ -160,7 +159,7 @@ impl File {
     }
 
     fn plan(&self, at: &str, entry: &VariantEntry, proofreader: &mut Proofreader) -> Plan {
-        let mut plan = Plan::new(entry.profile.unwrap_or(self.profile));
+        let mut plan = Plan::new(entry.profile.or(self.profile).unwrap_or(Profile::Fast));
         if let Some(protections) = &entry.protections {
             plan.keep_only(protections);
         }

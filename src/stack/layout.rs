@@ -85,6 +85,9 @@ impl Layout {
             ("PORT", self.services[service].to_string()),
             ("DATABASE_URL", database_url(database_port, service, secrets)),
             ("ADMIN_TOKEN", secrets.admin_token.clone()),
+            ("PROFILE", "fast".to_owned()),
+            // No balancer stands before it.
+            ("DRAIN_MS", "0".to_owned()),
             ("LAB_MODE", (if self.throw_away { "throw-away" } else { "on" }).to_owned()),
         ];
         let payment_key = ("PAYMENT_API_KEY", secrets.payment_api_key.clone());

@@ -59,8 +59,9 @@ impl Process {
         stop_signal: Signal,
         watch: Watch,
     ) -> anyhow::Result<Self> {
-        let output =
-            File::create(&log).with_context(|| format!("cannot write {}", log.display()))?;
+        // In append mode, the program goes on at the start of a log that has been emptied.
+        let output = File::create(&log).and_then(|_| File::options().append(true).open(&log));
+        let output = output.with_context(|| format!("cannot write {}", log.display()))?;
         command.stdout(output.try_clone()?).stderr(output);
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
         let state = State {

@@ -12,6 +12,8 @@ use crate::tools::database_user;
 
 /// Root's home is closed to the user that runs PostgreSQL.
 const ROOT_STATE: &str = "/var/lib/cascade-lab";
+/// About half an hour of the console's load.
+const MAX_LOG_BYTES: u64 = 32 << 20;
 
 /// The state folder of `cascade up`, unless it is given another.
 pub fn default_state_dir() -> anyhow::Result<PathBuf> {
@@ -87,6 +89,20 @@ impl StateDir {
 
     pub(super) fn log(&self, name: &str) -> PathBuf {
         self.path.join("logs").join(format!("{name}.log"))
+    }
+
+    /// Moves what is in each log that has grown too large to a file beside it, in place of the last such.
+    pub fn rotate_logs(&self) -> std::io::Result<()> {
+        for entry in fs::read_dir(self.path.join("logs"))? {
+            let log = entry?.path();
+            if log.extension().is_some_and(|it| it == "log")
+                && log.metadata()?.len() > MAX_LOG_BYTES
+            {
+                fs::copy(&log, log.with_extension("log.old"))?;
+                File::create(&log)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn throw_away_path(&self) -> Option<&Path> {

@@ -66,7 +66,12 @@ impl Lane {
             policy: Mutex::new(policy),
             breaker: CircuitBreaker::new(name, policy.breaker),
             bulkhead: Bulkhead::new(policy.bulkhead),
-            attempts: metrics::counters("dependency_attempts_total", "Attempts, sent or refused.", &[("name", name)], ("outcome", &["answered", "circuit_open", "bulkhead_full", "timed_out"])),
+            attempts: metrics::counters(
+                "dependency_attempts_total",
+                "Attempts, sent or refused.",
+                &[("name", name)],
+                ("outcome", &["answered", "circuit_open", "bulkhead_full", "timed_out"]),
+            ),
         }
     }
 

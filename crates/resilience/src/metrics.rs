@@ -21,8 +21,14 @@ pub type Labels<'a> = &'a [(&'a str, &'a str)];
 
 /// Counters told apart by the label called `by`. Those for `values` show from the start, at zero, since a
 /// rate cannot be taken of a series that first appears with its first event.
-pub fn counters(name: &str, help: &str, labels: Labels, (by, values): (&str, &[&str])) -> IntCounterVec {
-    let counters = IntCounterVec::new(options(name, help, labels), &[by]).expect("its names are valid");
+pub fn counters(
+    name: &str,
+    help: &str,
+    labels: Labels,
+    (by, values): (&str, &[&str]),
+) -> IntCounterVec {
+    let counters =
+        IntCounterVec::new(options(name, help, labels), &[by]).expect("its names are valid");
     for value in values {
         counters.with_label_values(&[value]);
     }
@@ -42,7 +48,9 @@ pub fn gauge<Value: Into<f64>>(
 }
 
 fn options(name: &str, help: &str, labels: Labels) -> Opts {
-    labels.iter().fold(Opts::new(name, help), |options, &(label, value)| options.const_label(label, value))
+    labels
+        .iter()
+        .fold(Opts::new(name, help), |options, &(label, value)| options.const_label(label, value))
 }
 
 /// The library's own `PullingGauge` takes no labels.

@@ -19,7 +19,12 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 const RETRIED: &[&str] = &["unreachable", "connection_lost", "timed_out", "broken", "busy"];
 const SKIPPED: &[&str] = &["not_retryable", "attempts_used", "no_time", "no_budget", "refused"];
-const CALLS: &[&str] = &["successful_without_retry", "successful_with_retry", "failed_without_retry", "failed_with_retry"];
+const CALLS: &[&str] = &[
+    "successful_without_retry",
+    "successful_with_retry",
+    "failed_without_retry",
+    "failed_with_retry",
+];
 
 /// How often and how soon to try again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,9 +114,21 @@ impl Retrier {
             name,
             policy: Mutex::new(policy),
             budget: RetryBudget::new(budget),
-            retries: counters("retries_total", "Retries, by the failure before them.", ("reason", RETRIED)),
-            skipped: counters("retries_skipped_total", "Failures that were not retried.", ("reason", SKIPPED)),
-            calls: counters("retry_calls_total", "Calls that were allowed to retry.", ("kind", CALLS)),
+            retries: counters(
+                "retries_total",
+                "Retries, by the failure before them.",
+                ("reason", RETRIED),
+            ),
+            skipped: counters(
+                "retries_skipped_total",
+                "Failures that were not retried.",
+                ("reason", SKIPPED),
+            ),
+            calls: counters(
+                "retry_calls_total",
+                "Calls that were allowed to retry.",
+                ("kind", CALLS),
+            ),
         }
     }
 

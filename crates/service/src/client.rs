@@ -1,73 +1,25 @@
 //! The HTTP client for one dependency. It sends a request exactly once, to exactly one place:
 //! retries and timeouts are the protections' business.
 
-use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::Context as _;
 use cascade_resilience::Failure;
-use reqwest::ClientBuilder;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
 pub use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use url::Url;
 
-use crate::http::{Context, headers};
-use crate::settings::Secret;
-use crate::traces;
+use crate::context::{CALL_ORIGIN, Context, DEADLINE_MS, RECORDS_ONLY, REQUEST_ID, Reach};
+use crate::endpoint::{BaseUrl, NO_CERTIFICATES};
+use crate::telemetry::traces;
+use crate::values::Secret;
 
 /// A live host on the same network accepts in a millisecond. This is below the attempt timeout, so
 /// a dead host is reported as unreachable, with nothing sent.
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(500);
-/// Well below the servers' keep-alive, so that we never write to a connection as they close it.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 /// Replies are a few hundred bytes. An endless one must not fill our memory.
 const MOST_REPLY_BYTES: usize = 64 * 1024;
-
-/// Why a client cannot be built.
-pub(crate) const NO_CERTIFICATES: &str =
-    "an https:// URL needs CA certificates. Install ca-certificates, or set SSL_CERT_FILE";
-
-/// An `http://` or `https://` URL. Over `https://` the certificate is verified.
-#[derive(Clone, Debug)]
-pub struct BaseUrl(pub(crate) Url);
-
-impl BaseUrl {
-    /// This URL, with `path` added to its own.
-    pub(crate) fn join(&self, path: &str) -> Url {
-        let mut url = self.0.clone();
-        url.set_path(&format!("{}{path}", self.0.path().trim_end_matches('/')));
-        url
-    }
-
-    /// A client for this URL alone. By default reqwest would obey `HTTP_PROXY`, repeat some requests,
-    /// and follow redirects. With HTTP/2, one stalled connection would stall every call.
-    pub(crate) fn client(&self) -> ClientBuilder {
-        let builder = reqwest::Client::builder()
-            .http1_only()
-            .no_gzip()
-            .no_deflate()
-            .no_proxy()
-            .retry(reqwest::retry::never())
-            .redirect(reqwest::redirect::Policy::none())
-            .pool_idle_timeout(IDLE_TIMEOUT);
-        // The system's certificates take time to load, and a small container has none.
-        if self.0.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
-    }
-}
-
-impl FromStr for BaseUrl {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Url::parse(text)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .map(Self)
-            .ok_or("must be a URL that starts with http:// or https://")
-    }
-}
 
 /// A pool of connections to one dependency.
 pub struct Client {
@@ -105,13 +57,16 @@ impl Client {
         time_given: Option<Duration>,
     ) -> RequestBuilder {
         let mut request = (self.http.request(method, self.base.join(path)))
-            .header(headers::REQUEST_ID, &*context.request_id)
-            .header(headers::CALL_ORIGIN, context.origin.name());
+            .header(REQUEST_ID, &*context.request_id)
+            .header(CALL_ORIGIN, context.origin.name());
+        if context.reach == Reach::Records {
+            request = request.header(RECORDS_ONLY, "true");
+        }
         for (name, value) in traces::outgoing_headers() {
             request = request.header(name, value);
         }
         match time_given {
-            Some(time) => request.header(headers::DEADLINE_MS, time.as_millis() as u64),
+            Some(time) => request.header(DEADLINE_MS, time.as_millis() as u64),
             None => request,
         }
     }

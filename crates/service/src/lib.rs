@@ -1,20 +1,35 @@
 //! What the three services share, so that each one's own code is about seats or money alone.
 //!
-//! A service reads its [`settings`], opens a [`Platform`] on its [`database`], and hands its routes
-//! to the [`server`]. Every request then passes through [`http`].
+//! Each part has one job, and uses only the parts above it in this list:
+//!
+//! | Part | Job |
+//! |---|---|
+//! | [`values`] | checks a value as it is read |
+//! | [`context`] | says whom a piece of work is for, and how long they will wait |
+//! | [`endpoint`] | says where another program is |
+//! | [`policy`] | reads and checks the settings that can change while a service runs |
+//! | `telemetry` | writes logs, sends traces and counts requests |
+//! | [`database`] | runs one statement at a time |
+//! | [`sweep`] | goes through a table in the background |
+//! | [`client`] | sends one request to a dependency |
+//! | [`settings`] | reads the environment |
+//! | [`platform`] | holds the pools and the slots |
+//! | [`http`] | does what comes before and after a handler |
+//! | [`webhook`] | signs and checks a webhook |
+//! | [`server`] | listens, has the routes that every service has, and stops |
+//! | [`lab`] | records calls for experiments, in lab mode only |
 
 pub mod client;
+pub mod context;
 pub mod database;
+pub mod endpoint;
 pub mod http;
-mod logging;
-pub mod metrics;
-mod platform;
+pub mod lab;
+pub mod platform;
 pub mod policy;
 pub mod server;
 pub mod settings;
 pub mod sweep;
-mod traces;
+mod telemetry;
 pub mod values;
 pub mod webhook;
-
-pub use platform::Platform;

@@ -2,8 +2,8 @@
 
 use actix_web::HttpResponse;
 use actix_web::web::Data;
-use cascade_service::http::call_log::{CallLog, Calls, CallsAfter};
 use cascade_service::http::{Admin, Context, Problem, Query};
+use cascade_service::lab::call_log::{CallLog, Calls, CallsAfter};
 use cascade_service::values::{Between, Text};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -46,7 +46,7 @@ pub(super) async fn ledger(
         .json(service.ledger.page(context.deadline, order, page.after, limit).await?))
 }
 
-/// Lists recent calls. The latest 20,000 are kept, in memory.
+/// Lists recent calls, in lab mode only. The latest 20,000 are kept, in memory.
 #[utoipa::path(get, path = "/admin/calls", tag = "admin", security(("admin_token" = [])),
     params(Filter, CallsAfter), responses((status = 200, description = "The calls.", body = Calls)))]
 pub(super) async fn calls(

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::ledger::{Charge, ChargeStatus, Entry};
+use crate::mischief::Call;
 use crate::service::PspService;
 
 #[derive(Deserialize, ToSchema)]
@@ -59,7 +60,7 @@ pub(super) async fn charge(
     Json(new): Json<NewCharge>,
     service: Data<PspService>,
 ) -> Result<HttpResponse, Problem> {
-    service.mischief.delay_or_fail().await?;
+    service.mischief.delay_or_fail(Call::Charge).await?;
     let (charge, replayed) = match service.write(new.decide()).await? {
         Entry::New(charge) => (charge, false),
         Entry::Earlier(charge)
@@ -95,7 +96,7 @@ pub(super) async fn look_up(
     Id(reference): Id,
     service: Data<PspService>,
 ) -> Result<HttpResponse, Problem> {
-    service.mischief.delay_or_fail().await?;
+    service.mischief.delay_or_fail(Call::LookUpOrCancel).await?;
     let charge = service.ledger.find(reference).await?;
     Ok(HttpResponse::Ok()
         .json(charge.ok_or_else(|| Problem::not_found("There is no such charge."))?))
@@ -113,7 +114,7 @@ pub(super) async fn cancel(
     Id(reference): Id,
     service: Data<PspService>,
 ) -> Result<HttpResponse, Problem> {
-    service.mischief.delay_or_fail().await?;
+    service.mischief.delay_or_fail(Call::LookUpOrCancel).await?;
     let status = ChargeStatus::Cancelled;
     let fence = Charge {
         reference,

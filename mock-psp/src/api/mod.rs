@@ -3,13 +3,17 @@
 mod admin;
 mod charges;
 
-use actix_web::middleware::from_fn;
-use actix_web::web::{ServiceConfig, resource, scope};
-use cascade_service::http::{admit, call_log};
+use actix_web::middleware::{Compat, Condition, from_fn};
+use actix_web::web::{Data, ServiceConfig, resource, scope};
+use cascade_service::http::admit;
+use cascade_service::lab::call_log::{self, CallLog};
 
 use crate::mischief::swallow_lost_replies;
 
-pub(crate) fn routes(routes: &mut ServiceConfig) {
+pub(crate) fn routes(routes: &mut ServiceConfig, log: Option<&Data<CallLog>>) {
+    if let Some(log) = log {
+        routes.app_data(log.clone()).service(resource("/admin/calls").get(admin::calls));
+    }
     routes
         .service(
             scope("/v1/charges")
@@ -17,11 +21,10 @@ pub(crate) fn routes(routes: &mut ServiceConfig) {
                 .service(resource("/{id}").get(charges::look_up))
                 .service(resource("/{id}/cancel").post(charges::cancel))
                 .wrap(from_fn(admit))
-                .wrap(from_fn(call_log::record))
+                .wrap(Compat::new(Condition::new(log.is_some(), from_fn(call_log::record))))
                 .wrap(from_fn(swallow_lost_replies)),
         )
-        .service(resource("/admin/ledger").get(admin::ledger))
-        .service(resource("/admin/calls").get(admin::calls));
+        .service(resource("/admin/ledger").get(admin::ledger));
 }
 
 #[derive(utoipa::OpenApi)]

@@ -10,15 +10,15 @@
 
 use std::sync::Arc;
 
-use cascade_resilience::{Fallback, FallbackReason, Tally, millis};
+use cascade_resilience::metrics::{self, IntCounterVec, Registry};
+use cascade_resilience::{Failure, Fallback, FallbackReason, millis};
+use cascade_service::context::{Context, Origin, Reach};
 use cascade_service::database::DbError;
-use cascade_service::http::{Context, Origin};
-use cascade_service::metrics::Scrape;
 use parking_lot::Mutex;
 
 use crate::gateway::{PaymentGateway, Retries};
 use crate::model::{Booking, Charge, ConfirmRequest, Decided, Settlement, Status};
-use crate::store::{ConfirmKey, Store};
+use crate::store::{History, MAX_REFUSALS, Store};
 use crate::{Policy, holds};
 
 /// A confirm starts again when the booking changes under it. That is rare, so a few rounds do.
@@ -30,6 +30,10 @@ pub enum ConfirmOutcome {
     Paid(Booking),
     /// The booking is `HELD` again, and can be paid under a new key.
     Declined,
+    /// The PSP refuses the request for good, and the payment has been cancelled. The booking is `HELD` again.
+    Rejected,
+    /// So many of its payments were refused that it opens no other.
+    TooManyRefusals,
     /// The booking is `PAYMENT_PENDING`, and its seats are held.
     Pending(Fallback),
     Expired,
@@ -46,7 +50,7 @@ pub struct Checkout {
     store: Store,
     gateway: Arc<dyn PaymentGateway>,
     policy: Mutex<Policy>,
-    fallbacks: Tally,
+    fallbacks: IntCounterVec,
 }
 
 impl Checkout {
@@ -59,7 +63,12 @@ impl Checkout {
             FallbackReason::Unavailable,
             FallbackReason::InProgress,
         ];
-        let fallbacks = Tally::of(&reasons.map(fallback_code));
+        let fallbacks = metrics::counters(
+            "fallbacks_total",
+            "Confirms that were answered 503 and left pending.",
+            &[],
+            ("reason", &reasons.map(fallback_code)),
+        );
         Self { store, gateway, policy: Mutex::new(policy), fallbacks }
     }
 
@@ -76,6 +85,7 @@ impl Checkout {
             deadline: context.deadline.keeping(millis(commit_reserve_ms)),
             // Whatever the buyer's headers say, this is a buyer's call.
             origin: Origin::Request,
+            reach: Reach::WholeChain,
             ..context.clone()
         };
         // With no time for even one attempt, the booking is better left as it is.
@@ -107,13 +117,30 @@ impl Checkout {
         charge: &Charge,
         retries: Retries,
     ) -> Option<ConfirmOutcome> {
-        let settlement = match self.gateway.charge(call, charge, retries).await {
-            Ok(settlement) => settlement,
+        let recorded = match self.gateway.charge(call, charge, retries).await {
+            Ok(settlement) => self.record(call, charge, settlement).await,
+            Err(Failure::RefusedForGood) => self.end_rejected(call, charge).await.map(Some),
             Err(failure) => return Some(self.fall_back(failure.into())),
         };
-        self.record(call, charge, settlement).await.unwrap_or_else(|cause| {
+        recorded.unwrap_or_else(|cause| {
             tracing::warn!(%cause, payment_id = %charge.id, "cannot record a payment's outcome");
             Some(self.fall_back(Fallback::IN_PROGRESS))
+        })
+    }
+
+    /// Asking again would be refused again, for ever. But an earlier attempt may have charged, so the payment
+    /// ends as any unknown one does: by its cancel.
+    async fn end_rejected(
+        &self,
+        call: &Context,
+        charge: &Charge,
+    ) -> Result<ConfirmOutcome, DbError> {
+        self.store.reject(charge.payment()).await?;
+        Ok(match self.gateway.cancel(call, charge.payment()).await {
+            Ok(ending) => {
+                self.record(call, charge, ending).await?.unwrap_or(ConfirmOutcome::Rejected)
+            }
+            Err(_) => self.fall_back(Fallback::IN_PROGRESS),
         })
     }
 
@@ -146,22 +173,26 @@ impl Checkout {
         context: &Context,
         request: ConfirmRequest<'_>,
     ) -> Result<Option<Decided<ConfirmOutcome>>, DbError> {
-        let Some((booking, earlier)) =
-            self.store.booking_and_key(context.deadline, request).await?
+        let Some(History { booking, key_method, key_was_declined, key_was_rejected, refusals }) =
+            self.store.history(context.deadline, request).await?
         else {
             return Ok(Some(Decided::now(ConfirmOutcome::NoSuchBooking)));
         };
-        let outcome = match (&earlier, booking.status) {
-            (Some(key), _) if key.payment_method != request.payment_method => {
+        let outcome = match (&key_method, booking.status) {
+            (Some(method), _) if method != request.payment_method => {
                 return Ok(Some(Decided::now(ConfirmOutcome::KeyReused)));
             }
-            (Some(ConfirmKey { was_declined: true, .. }), _) => ConfirmOutcome::Declined,
+            _ if key_was_declined => ConfirmOutcome::Declined,
+            _ if key_was_rejected => ConfirmOutcome::Rejected,
             (_, Status::Confirmed) => ConfirmOutcome::Paid(booking),
             (_, Status::Expired) => ConfirmOutcome::Expired,
             (_, Status::Cancelled) => ConfirmOutcome::Cancelled,
-            // The open payment has another method, or has outlived the hold.
+            // The open payment has another method, has been rejected, or has outlived the hold.
             (_, Status::PaymentPending) => {
                 return Ok(Some(Decided::now(self.fall_back(Fallback::IN_PROGRESS))));
+            }
+            (_, Status::Held) if refusals >= MAX_REFUSALS && !booking.lapsed => {
+                return Ok(Some(Decided::now(ConfirmOutcome::TooManyRefusals)));
             }
             (_, Status::Held) => {
                 if booking.lapsed {
@@ -170,16 +201,16 @@ impl Checkout {
                 return Ok(None);
             }
         };
-        if request.key.is_some() && earlier.is_none() {
+        if request.key.is_some() && key_method.is_none() {
             self.store.record_late_confirm(context.deadline, request).await?;
         }
-        Ok(Some(Decided { outcome, replayed: earlier.is_some() }))
+        Ok(Some(Decided { outcome, replayed: key_method.is_some() }))
     }
 
     /// The fallback changes nothing. It is counted and logged, or an outage would look like calm.
     fn fall_back(&self, fallback: Fallback) -> ConfirmOutcome {
         let reason = fallback_code(fallback.reason);
-        self.fallbacks.add(reason);
+        self.fallbacks.with_label_values(&[reason]).inc();
         tracing::warn!(reason, "fallback: the booking stays pending");
         ConfirmOutcome::Pending(fallback.spread(self.policy.lock().retry_after_spread_s))
     }
@@ -188,9 +219,8 @@ impl Checkout {
         *self.policy.lock() = policy;
     }
 
-    pub(crate) fn measure(&self, scrape: &mut Scrape) {
-        let help = "Confirms that were answered 503 and left pending.";
-        scrape.counters("fallbacks_total", help, &[], ("reason", self.fallbacks.counts()));
+    pub(crate) fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        registry.register(Box::new(self.fallbacks.clone()))
     }
 }
 

@@ -6,7 +6,7 @@ use cascade_service::database::DbError;
 use uuid::Uuid;
 
 use crate::model::{Booking, Decided, HoldRequest, Status};
-use crate::store::Store;
+use crate::store::{Claim, Store};
 
 /// How a request for seats ended.
 #[derive(Debug)]
@@ -28,24 +28,16 @@ pub async fn hold(
     request: &HoldRequest,
     key: Option<&str>,
 ) -> Result<Decided<HoldOutcome>, DbError> {
-    if let Some(booking) = store.claim_seats(deadline, request, key).await? {
-        return Ok(Decided::now(HoldOutcome::Held(booking)));
-    }
-    let refusal = match store.seat_count(deadline, request.event_id).await? {
-        None => HoldOutcome::NoSuchEvent,
-        Some(seat_count) if request.seats.last() > Some(&seat_count) => {
-            HoldOutcome::NoSuchSeat { seat_count }
-        }
-        Some(_) => HoldOutcome::SeatTaken,
+    let refusal = match store.claim_seats(deadline, request, key).await? {
+        Claim::Held(booking) => return Ok(Decided::now(HoldOutcome::Held(booking))),
+        Claim::SeatTaken => return Ok(Decided::now(HoldOutcome::SeatTaken)),
+        Claim::KeyUsed => HoldOutcome::SeatTaken,
+        Claim::NoSuchEvent => HoldOutcome::NoSuchEvent,
+        Claim::NoSuchSeat { seat_count } => HoldOutcome::NoSuchSeat { seat_count },
     };
 
-    // The seats may have been taken by this very request, sent before under the same key.
+    // This very request may have been sent before, under the same key.
     let Some(key) = key else { return Ok(Decided::now(refusal)) };
-    if matches!(refusal, HoldOutcome::SeatTaken)
-        && store.record_refused_hold(deadline, request, key).await?
-    {
-        return Ok(Decided::now(refusal));
-    }
     Ok(match store.hold_key(deadline, key).await? {
         None => Decided::now(refusal),
         Some((earlier, _)) if earlier != *request => Decided::now(HoldOutcome::KeyReused),

@@ -9,7 +9,7 @@ mod background;
 pub mod checkout;
 pub mod gateway;
 pub mod holds;
-pub mod mistakes;
+pub mod lab;
 pub mod model;
 mod policy;
 pub mod reconciler;
@@ -20,11 +20,12 @@ pub mod store;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use cascade_service::platform::Platform;
+use cascade_service::server;
 use cascade_service::settings::{Env, Settings};
-use cascade_service::{Platform, server};
 
 use crate::gateway::{PaymentEndpoint, PaymentGateway, ProtectedGateway};
-pub use crate::policy::Policy;
+pub use crate::policy::{Mistakes, Policy};
 use crate::service::BookingService;
 use crate::store::Store;
 
@@ -51,13 +52,13 @@ pub fn serve_with<G: PaymentGateway>(
             env.finish(|| Some((settings?, PaymentEndpoint { url: url?, api_key: api_key? })))?;
 
         let platform = Platform::open(&settings, store::MIGRATIONS).await?;
-        let gateway = gateway(&payment, &settings.policy)?;
-        let service = Arc::new(BookingService::new(
-            &platform,
-            Arc::new(gateway),
-            client_header,
-            settings.policy,
-        ));
+        let mut gateway: Arc<dyn PaymentGateway> = Arc::new(gateway(&payment, &settings.policy)?);
+        if settings.mode.is_lab() {
+            let store = Store::new(platform.database.clone());
+            gateway = Arc::new(lab::Mistaken::new(gateway, store, &settings.policy));
+        }
+        let service =
+            Arc::new(BookingService::new(&platform, gateway, client_header, settings.policy));
         let background = background::run(
             Store::new(platform.background_database.clone()),
             service.reconciler.clone(),

@@ -74,7 +74,7 @@ pub struct ConfirmRequest<'a> {
 }
 
 /// A payment that a pending booking is waiting for.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct OpenPayment {
     pub id: Uuid,
     pub booking_id: Uuid,

@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use actix_web::http::header::HeaderName;
 use actix_web::web::{Data, ServiceConfig};
-use cascade_service::Platform;
+use cascade_resilience::metrics::{self, Registry};
 use cascade_service::http::rate_limit::ClientLimits;
-use cascade_service::metrics::Scrape;
+use cascade_service::platform::Platform;
 use cascade_service::server::Service;
 use utoipa::OpenApi;
 
 use crate::checkout::Checkout;
 use crate::gateway::PaymentGateway;
-use crate::mistakes::Mistaken;
 use crate::reconciler::Reconciler;
 use crate::seat_map::SeatMaps;
 use crate::store::Store;
@@ -23,7 +22,7 @@ pub(crate) struct BookingService {
     pub(crate) seat_maps: SeatMaps,
     pub(crate) checkout: Checkout,
     pub(crate) reconciler: Arc<Reconciler>,
-    gateway: Arc<Mistaken>,
+    gateway: Arc<dyn PaymentGateway>,
     client_limits: Data<ClientLimits>,
 }
 
@@ -36,7 +35,6 @@ impl BookingService {
     ) -> Self {
         let store = Store::new(platform.database.clone());
         let background_store = Store::new(platform.background_database.clone());
-        let gateway = Arc::new(Mistaken::new(gateway, store.clone(), &policy));
         Self {
             reconciler: Arc::new(Reconciler::new(
                 background_store,
@@ -59,7 +57,7 @@ impl Service for BookingService {
         api::routes(routes.app_data(self.client_limits.clone()));
     }
 
-    fn openapi() -> utoipa::openapi::OpenApi {
+    fn openapi(&self) -> utoipa::openapi::OpenApi {
         api::Described::openapi()
     }
 
@@ -75,10 +73,10 @@ impl Service for BookingService {
         self.gateway.is_alive()
     }
 
-    fn measure(&self, scrape: &mut Scrape) {
-        self.checkout.measure(scrape);
-        self.reconciler.measure(scrape);
-        self.seat_maps.measure(scrape);
-        self.gateway.measure(scrape);
+    fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        self.checkout.register(registry)?;
+        self.reconciler.register(registry)?;
+        self.seat_maps.register(registry)?;
+        self.gateway.register(registry)
     }
 }

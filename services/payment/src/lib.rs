@@ -4,7 +4,7 @@
 //! Start with `payments.rs`, which has its operations. `psp.rs` is the protected call.
 
 mod api;
-mod mistakes;
+mod lab;
 mod model;
 mod payments;
 mod policy;
@@ -15,14 +15,17 @@ mod store;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use actix_web::web::Data;
 use cascade_service::client::Client;
+use cascade_service::http::ApiKey;
+use cascade_service::platform::Platform;
 use cascade_service::settings::{Env, Settings};
-use cascade_service::{Platform, server, sweep};
+use cascade_service::{server, sweep};
 
-use crate::mistakes::Mistaken;
+use crate::api::Api;
 use crate::payments::Payments;
 pub use crate::policy::Policy;
-use crate::psp::Psp;
+use crate::psp::{Psp, PspGateway};
 use crate::service::PaymentService;
 use crate::store::Store;
 
@@ -44,11 +47,14 @@ pub fn serve() -> ExitCode {
 
         let platform = Platform::open(&settings, store::MIGRATIONS).await?;
         let psp = Psp::new(Client::new(&psp_url, Some(&psp_key))?, &settings.policy);
-        let payments = Payments {
-            store: Store(platform.database.clone()),
-            psp: Mistaken::new(psp, &settings.policy),
+        let (psp, api): (Box<dyn PspGateway>, _) = if settings.mode.is_lab() {
+            (Box::new(lab::Mistaken::new(psp, &settings.policy)), lab::with_a_call_log(Api::new()))
+        } else {
+            (Box::new(psp), Api::new())
         };
-        let service = Arc::new(PaymentService::new(payments, api_key, webhook_secret));
+        let payments = Payments { store: Store(platform.database.clone()), psp };
+        let api_key = Data::new(ApiKey(api_key));
+        let service = Arc::new(PaymentService { payments, webhook_secret, api_key, api });
         let store = Store(platform.background_database.clone());
         let background = sweep::forever("remove old keys", sweep::KEY_SWEEP_PAUSE, async |batch| {
             store.remove_old_keys(batch).await

@@ -5,19 +5,17 @@
 //! `PENDING` may have, and only the PSP can say how it ended.
 
 use cascade_resilience::Failure;
+use cascade_service::context::{Context, Reach};
 use cascade_service::database::DbError;
-use cascade_service::http::Context;
 use uuid::Uuid;
 
-use crate::mistakes::Mistaken;
 use crate::model::{NewPayment, Payment, Status};
-use crate::psp::PspCharge;
+use crate::psp::{PspCharge, PspGateway};
 use crate::store::{Opening, Store};
 
 pub(crate) struct Payments {
     pub(crate) store: Store,
-    /// The client in `psp.rs`, in a wrapper that only an experiment brings to life.
-    pub(crate) psp: Mistaken,
+    pub(crate) psp: Box<dyn PspGateway>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -70,7 +68,7 @@ impl Payments {
             return Ok(Charged { payment, replayed: true });
         }
         let status = self.psp.charge(context, &payment).await?;
-        Ok(Charged { payment: self.store.finish(payment, status).await?, replayed: false })
+        Ok(Charged { payment: self.store.finish(payment.id, status).await?, replayed: false })
     }
 
     /// The payment as it stands. If the PSP has not heard of it, it stays `PENDING`: the charge may
@@ -78,24 +76,26 @@ impl Payments {
     pub(crate) async fn look_up(&self, context: &Context, id: Uuid) -> Result<Payment, Error> {
         let payment = self.store.find(context.deadline, id).await?.ok_or(Error::NotFound)?;
         if payment.status == Status::Pending
+            && context.reach == Reach::WholeChain
             && let Some(status) = self.psp.look_up(context, &payment).await?
         {
-            return Ok(self.store.finish(payment, status).await?);
+            return Ok(self.store.finish(payment.id, status).await?);
         }
         Ok(payment)
     }
 
     /// Makes sure that the payment can take no money from now on, and says whether it already has.
+    /// A caller that forbids asking the PSP may find it still `PENDING`.
     pub(crate) async fn cancel(&self, context: &Context, id: Uuid) -> Result<Payment, Error> {
         if let Some(fence) = self.store.fence(context.deadline, id).await? {
             return Ok(fence);
         }
         let payment = self.store.find(context.deadline, id).await?.ok_or(Error::NotFound)?;
-        if payment.status != Status::Pending {
+        if payment.status != Status::Pending || context.reach == Reach::Records {
             return Ok(payment);
         }
         let status = self.psp.cancel(context, &payment).await?;
-        Ok(self.store.finish(payment, status).await?)
+        Ok(self.store.finish(payment.id, status).await?)
     }
 
     /// Takes the PSP's word for how a payment ended. Only a `PENDING` payment changes, so an event can
@@ -114,7 +114,7 @@ impl Payments {
             }
             return Ok(News::Nothing);
         }
-        self.store.finish(payment, status).await?;
+        self.store.finish(payment.id, status).await?;
         Ok(News::Recorded)
     }
 }

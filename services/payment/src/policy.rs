@@ -4,8 +4,6 @@ use cascade_resilience::{BreakerPolicy, BulkheadPolicy, LanePolicy, SlotsPolicy,
 use cascade_service::policy::{self, Capacity, DeadlinePolicy, PoolPolicy, Profile, Review};
 use serde::{Deserialize, Serialize};
 
-use crate::mistakes::Mistakes;
-
 /// Everything about payment that an experiment may change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +20,14 @@ pub struct Policy {
     /// they would use up its half-open probes.
     pub reconciler: LanePolicy,
     pub mistakes: Mistakes,
+}
+
+/// Wrong behaviours, which only lab mode has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mistakes {
+    /// Tries the PSP three times, although booking is trying payment three times.
+    pub retries_too: bool,
 }
 
 impl Policy {

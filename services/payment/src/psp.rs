@@ -1,11 +1,12 @@
-//! The calls to the PSP. Each is one attempt, through a breaker, a bulkhead and a timeout.
+//! The calls to the PSP. Each is one attempt, through a bulkhead, a breaker and a timeout.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use async_trait::async_trait;
+use cascade_resilience::metrics::{self, Registry};
 use cascade_resilience::{Failure, Holdoff, Lane};
 use cascade_service::client::{self, Client, Method, Reply};
-use cascade_service::http::{Context, Origin};
-use cascade_service::metrics::Scrape;
+use cascade_service::context::{Context, Origin};
 use cascade_service::values::Currency;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,6 +15,25 @@ use uuid::Uuid;
 
 use crate::Policy;
 use crate::model::{Payment, Status};
+
+/// The calls that payment makes to the PSP.
+#[async_trait]
+pub(crate) trait PspGateway: Send + Sync {
+    async fn charge(&self, context: &Context, payment: &Payment) -> Result<Status, Failure>;
+
+    /// `None` if the PSP has not heard of the reference.
+    async fn look_up(
+        &self,
+        context: &Context,
+        payment: &Payment,
+    ) -> Result<Option<Status>, Failure>;
+
+    async fn cancel(&self, context: &Context, payment: &Payment) -> Result<Status, Failure>;
+
+    fn reconfigure(&self, policy: &Policy);
+
+    fn register(&self, registry: &Registry) -> metrics::Result<()>;
+}
 
 pub(crate) struct Psp {
     client: Client,
@@ -78,49 +98,6 @@ impl Psp {
         }
     }
 
-    pub(crate) async fn charge(
-        &self,
-        context: &Context,
-        payment: &Payment,
-    ) -> Result<Status, Failure> {
-        let body = json!({
-            "reference": payment.id,
-            "order": payment.booking_id,
-            "amount": payment.amount,
-            "currency": payment.currency,
-            "payment_method": payment.payment_method,
-        });
-        let read = |reply: Reply| match reply.status {
-            402 if reply.code() == "declined" => Ok(Status::Declined),
-            409 if reply.code() == "cancelled" => Ok(Status::Cancelled),
-            _ => final_status(&reply, payment),
-        };
-        self.call(context, Method::POST, "/v1/charges", Some(body), read).await
-    }
-
-    /// `None` if the PSP has not heard of the reference.
-    pub(crate) async fn look_up(
-        &self,
-        context: &Context,
-        payment: &Payment,
-    ) -> Result<Option<Status>, Failure> {
-        let read = |reply: Reply| match reply.status {
-            404 => Ok(None),
-            _ => final_status(&reply, payment).map(Some),
-        };
-        self.call(context, Method::GET, &format!("/v1/charges/{}", payment.id), None, read).await
-    }
-
-    pub(crate) async fn cancel(
-        &self,
-        context: &Context,
-        payment: &Payment,
-    ) -> Result<Status, Failure> {
-        let read = |reply: Reply| final_status(&reply, payment);
-        self.call(context, Method::POST, &format!("/v1/charges/{}/cancel", payment.id), None, read)
-            .await
-    }
-
     async fn call<T>(
         &self,
         context: &Context,
@@ -152,16 +129,59 @@ impl Psp {
             outcome => outcome,
         }
     }
+}
 
-    pub(crate) fn reconfigure(&self, policy: &Policy) {
+#[async_trait]
+impl PspGateway for Psp {
+    async fn charge(&self, context: &Context, payment: &Payment) -> Result<Status, Failure> {
+        let body = json!({
+            "reference": payment.id,
+            "order": payment.booking_id,
+            "amount": payment.amount,
+            "currency": payment.currency,
+            "payment_method": payment.payment_method,
+        });
+        let read = |reply: Reply| match reply.status {
+            402 if reply.code() == "declined" => Ok(Status::Declined),
+            409 if reply.code() == "cancelled" => Ok(Status::Cancelled),
+            // The others are about our key, our URL, the moment, or another request under this reference.
+            400..500 if !matches!(reply.status, 401 | 403..=405 | 407..=409 | 425 | 429) => {
+                let (status, code) = (reply.status, reply.code());
+                tracing::warn!(payment_id = %payment.id, status, code, "the PSP refuses a charge for good");
+                Err(Failure::RefusedForGood)
+            }
+            _ => final_status(&reply, payment),
+        };
+        self.call(context, Method::POST, "/v1/charges", Some(body), read).await
+    }
+
+    async fn look_up(
+        &self,
+        context: &Context,
+        payment: &Payment,
+    ) -> Result<Option<Status>, Failure> {
+        let read = |reply: Reply| match reply.status {
+            404 => Ok(None),
+            _ => final_status(&reply, payment).map(Some),
+        };
+        self.call(context, Method::GET, &format!("/v1/charges/{}", payment.id), None, read).await
+    }
+
+    async fn cancel(&self, context: &Context, payment: &Payment) -> Result<Status, Failure> {
+        let read = |reply: Reply| final_status(&reply, payment);
+        self.call(context, Method::POST, &format!("/v1/charges/{}/cancel", payment.id), None, read)
+            .await
+    }
+
+    fn reconfigure(&self, policy: &Policy) {
         self.buyers.reconfigure(policy.lane());
         self.obey_retry_after.store(policy.obey_retry_after, Relaxed);
         self.reconciler.reconfigure(policy.reconciler);
     }
 
-    pub(crate) fn measure(&self, scrape: &mut Scrape) {
-        scrape.lane(&self.buyers);
-        scrape.lane(&self.reconciler);
+    fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        self.buyers.register(registry)?;
+        self.reconciler.register(registry)
     }
 }
 

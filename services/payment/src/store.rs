@@ -52,10 +52,9 @@ impl Store {
         );
         let (amount, currency, method) =
             (new.amount.get(), new.currency.code(), new.payment_method.as_str());
-        let row = self
-            .0
-            .one(deadline, sql, &[&new.id, &new.booking_id, &amount, &currency, &method, &key])
-            .await?;
+        let params: Params = &[&new.id, &new.booking_id, &amount, &currency, &method, &key];
+        let row = self.0.change(deadline, new.id, sql, params).await?;
+        let row = row.ok_or_else(|| DbError::Bug("it returned no row".to_owned()))?;
         Ok(match (row.get("key_is_ours"), row.get("is_new")) {
             (false, _) => Opening::KeyTaken,
             (true, false) => Opening::Known,
@@ -73,24 +72,28 @@ impl Store {
             "INSERT INTO payments (id, status) VALUES ($1, 'CANCELLED') ON CONFLICT DO NOTHING RETURNING",
             payment_columns!()
         );
-        self.payment(deadline, sql, &[&id]).await
+        Ok(self.0.change(deadline, id, sql, &[&id]).await?.as_ref().map(payment_from))
     }
 
-    /// `PENDING` to what the PSP said. The PSP never changes its word, so if somebody else got here
-    /// first, they wrote the same.
+    /// `PENDING` to what the PSP said. It gives the payment as it is stored, which is somebody else's
+    /// ending if they got here first: only that one will be told to everybody from now on.
     ///
     /// It takes no deadline. A known outcome is worth recording even if the caller has gone.
-    pub(crate) async fn finish(
-        &self,
-        payment: Payment,
-        status: Status,
-    ) -> Result<Payment, DbError> {
-        let sql =
-            "UPDATE payments SET status = $2 WHERE id = $1 AND status = 'PENDING' RETURNING true";
-        if self.0.row(Deadline::NEVER, sql, &[&payment.id, &status]).await?.is_some() {
-            tracing::info!(payment_id = %payment.id, ?status, "payment ended");
+    pub(crate) async fn finish(&self, id: Uuid, status: Status) -> Result<Payment, DbError> {
+        let sql = concat!(
+            "UPDATE payments SET status = $2 WHERE id = $1 AND status = 'PENDING' RETURNING",
+            payment_columns!()
+        );
+        if let Some(row) = self.0.change(Deadline::NEVER, id, sql, &[&id, &status]).await? {
+            tracing::info!(payment_id = %id, ?status, "payment ended");
+            return Ok(payment_from(&row));
         }
-        Ok(Payment { status, ..payment })
+        let stored = self.find(Deadline::NEVER, id).await?;
+        let stored = stored.ok_or_else(|| DbError::Bug("a payment has gone".to_owned()))?;
+        if stored.status != status {
+            tracing::error!(payment_id = %id, ?status, "the PSP contradicts a payment that has ended");
+        }
+        Ok(stored)
     }
 
     pub(crate) async fn find(
@@ -99,7 +102,7 @@ impl Store {
         id: Uuid,
     ) -> Result<Option<Payment>, DbError> {
         let sql = concat!("SELECT", payment_columns!(), "FROM payments WHERE id = $1");
-        self.payment(deadline, sql, &[&id]).await
+        Ok(self.0.row(deadline, sql, &[&id]).await?.as_ref().map(payment_from))
     }
 
     /// Removes up to `limit` idempotency keys that are more than 24 hours old, and says how many. The
@@ -111,15 +114,6 @@ impl Store {
                 ORDER BY used_at LIMIT $1 FOR UPDATE SKIP LOCKED))
             RETURNING true";
         Ok(self.0.rows(Deadline::NEVER, sql, &[&limit]).await?.len() as i64)
-    }
-
-    async fn payment(
-        &self,
-        deadline: Deadline,
-        sql: &str,
-        params: Params<'_>,
-    ) -> Result<Option<Payment>, DbError> {
-        Ok(self.0.row(deadline, sql, params).await?.as_ref().map(payment_from))
     }
 }
 

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use cascade_service::http::call_log::Call;
+use cascade_service::lab::call_log::Call;
 use tokio::time::sleep;
 use uuid::Uuid;
 

@@ -6,7 +6,7 @@ use cascade_lab::chain::Service;
 use cascade_lab::measure::{Outcome, Verdict};
 use cascade_lab::run::{Recording, Request, Sample};
 use cascade_lab::scenario::{self, SIGNALS, Stream};
-use cascade_service::http::call_log::Call;
+use cascade_service::lab::call_log::Call;
 use serde_json::json;
 
 fn request(stream: Stream, status: u16, code: Option<&str>) -> Request {

@@ -4,6 +4,7 @@ mod attach;
 mod audit;
 mod console;
 mod grade;
+mod imports;
 mod installed;
 mod judging;
 mod machine;

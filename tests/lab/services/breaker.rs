@@ -53,7 +53,7 @@ async fn an_open_breaker_sends_nothing_and_keeps_the_seat_held() {
         lab.metric(Service::Booking, "fallbacks_total", &[("reason", "circuit_open")]).await,
         1.0
     );
-    assert!(lab.process(Service::Booking).log().contains(r#""from":"closed","to":"open""#));
+    lab.logs(Service::Booking, r#""from":"closed","to":"open""#).await;
 }
 
 #[tokio::test]

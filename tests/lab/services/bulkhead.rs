@@ -5,9 +5,10 @@ use std::time::Duration;
 use cascade_lab::chain::Service;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
+use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::support::{Lab, eventually, new_key};
+use crate::support::{Buyer, Impostor, Lab, eventually, new_key};
 
 #[tokio::test]
 async fn five_times_the_limit_gets_quick_503s_and_the_breaker_stays_closed() {
@@ -78,4 +79,21 @@ async fn slow_confirms_stop_browsing_unless_the_bulkhead_leaves_a_slot_free() {
             "whether browsing got in ahead of the confirms"
         );
     }
+}
+
+#[tokio::test]
+async fn a_confirm_keeps_its_place_while_it_waits_to_retry() {
+    let lab = Lab::start().await;
+    let busy = Impostor::always(503, "retry-after: 15\r\n", r#"{"code":"psp_busy"}"#).await;
+    let settings =
+        [("PAYMENT_BASE_URL", &*busy.url), ("BULKHEAD_LIMIT", "1"), ("DEADLINE_LIMIT_MS", "40000")];
+    let (process, url) = lab.replica(Service::Booking, &settings).await;
+    let buyer = Buyer::new(&url, &lab.event);
+    tokio::spawn(buyer.confirm_request(&lab.hold().await, &new_key(), "pm_ok").send());
+    eventually("it is told to wait", async || !busy.requests("POST /api/payments ").is_empty())
+        .await;
+    for booking in lab.holds(10).await {
+        buyer.confirm(&booking, &None).await.expect_pending("bulkhead_full");
+    }
+    process.halt(Signal::SIGKILL);
 }

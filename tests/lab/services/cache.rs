@@ -1,4 +1,4 @@
-//! The cache of seat maps. A lock on the table stands in for a database that does not answer.
+//! The cache of seat maps.
 
 use std::time::Duration;
 
@@ -6,7 +6,6 @@ use cascade_lab::chain::Service;
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use serde_json::json;
-use tokio_postgres::Client;
 
 use crate::support::{Buyer, Lab, Reply, eventually};
 
@@ -14,16 +13,10 @@ async fn map(buyer: &Buyer) -> Reply {
     buyer.get(&format!("/api/events/{}/seats", buyer.event)).await
 }
 
-async fn block_queries(lab: &Lab) -> Client {
-    let blocker = lab.database(Service::Booking).await;
-    blocker.batch_execute("BEGIN; LOCK events").await.unwrap();
-    blocker
-}
-
 /// The queries that these requests send to a database that is blocked.
 async fn queries_for(lab: &Lab, buyers: &[&Buyer]) -> i64 {
     lab.chain().forget_seat_maps().await.unwrap();
-    let blocker = block_queries(lab).await;
+    let blocker = lab.stall("events").await;
     let count = async {
         let busy = async || lab.metric(Service::Booking, "http_slots_busy", &[]).await;
         eventually("all are waiting", async || busy().await == buyers.len() as f64).await;
@@ -86,7 +79,7 @@ async fn a_database_that_is_silent_does_not_keep_browsers_waiting() {
     let lab = Lab::start().await;
     lab.tune(Service::Booking, json!({ "cache.stale_after_ms": 100 })).await;
     map(&lab).await.expect(200);
-    let _blocker = block_queries(&lab).await;
+    let _blocker = lab.stall("events").await;
     eventually("it is marked", async || {
         let reply = map(&lab).await.expect(200);
         assert!(reply.took < Duration::from_secs(4));

@@ -83,11 +83,10 @@ async fn the_card_profile_sells_through_a_psp_that_takes_a_second_and_a_half() {
 #[tokio::test]
 async fn a_write_that_outlasts_its_deadline_is_not_said_to_have_changed_nothing() {
     let lab = Lab::start().await;
-    let (booking, blocker) = (lab.hold().await, lab.database(Service::Booking).await);
-    blocker.batch_execute("BEGIN; LOCK confirm_keys, hold_keys").await.unwrap();
+    let (booking, blocker) = (lab.hold().await, lab.stall("bookings").await);
     let release = async {
         tokio::time::sleep(Duration::from_millis(2_500)).await;
-        blocker.batch_execute("COMMIT").await.unwrap();
+        drop(blocker);
     };
     let (key, hold) = (new_key(), lab.hold_request(&[9], &None).header("x-deadline-ms", 2_000));
     let (confirm, hold, ()) =

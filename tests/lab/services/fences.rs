@@ -153,7 +153,7 @@ async fn a_charge_of_other_money_under_our_reference_is_neither_believed_nor_ret
     for (method, action) in [(Method::GET, ""), (Method::POST, "/cancel")] {
         about(&lab, method, &payment, action).await.expect_problem(503, "psp_rejected");
     }
-    lab.confirm(&booking, &Some("k".into())).await.expect_pending("payment_unavailable");
+    lab.confirm(&booking, &Some("k".into())).await.expect_pending("payment_in_progress");
     assert_eq!(lab.attempts(Service::Payment, &booking).await.len(), 2);
     assert_eq!(
         lab.count(Service::Payment, "SELECT count(*) FROM payments WHERE status = 'PENDING'").await,

@@ -25,6 +25,8 @@ async fn one_request_id_crosses_the_chain_in_json_logs_that_hold_no_secret() {
         &hold_key.unwrap(),
     ];
     for service in Service::ALL {
+        // A clean stop writes every line.
+        lab.process(service).halt(nix::sys::signal::Signal::SIGTERM);
         let log = lab.process(service).log();
         let lines: Vec<Value> =
             log.lines().map(|line| serde_json::from_str(line).expect(line)).collect();
@@ -94,9 +96,6 @@ async fn a_fallback_is_logged_and_counted_with_its_reason() {
         lab.metric(Service::Booking, "fallbacks_total", &[("reason", "payment_unavailable")]).await,
         1.0
     );
-    let log = lab.process(Service::Booking).log();
-    assert!(
-        log.lines().any(|line| line.contains("fallback") && line.contains("payment_unavailable")),
-        "{log}"
-    );
+    let line = r#"fallback: the booking stays pending","reason":"payment_unavailable""#;
+    lab.logs(Service::Booking, line).await;
 }

@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Buyer, Lab, eventually, new_key, send};
+use crate::support::{Buyer, Impostor, Lab, eventually, new_key, send};
 
 /// Switches the reconciler on. It checks at once and often, and gives a payment up after so long.
 async fn reconcile(lab: &Lab, give_up_ms: u32) {
@@ -202,7 +202,7 @@ async fn its_calls_neither_fill_the_buyers_bulkhead_nor_move_their_breaker() {
     lab.plant_backlog(50).await;
     lab.chain().toxiproxy().start(Link::Payment, Effect::LostReplies).await.unwrap();
     lab.tune(Service::Booking, json!({ "reconciler": { "enabled": true, "timeout.attempt_ms": 1_000, "breaker.slow_ms": 500 } })).await;
-    let own = |name| lab.metric(Service::Booking, name, &[("name", "reconciler")]);
+    let own = |name| lab.metric(Service::Booking, name, &[("name", "records")]);
     eventually("its bulkhead is full", async || own("bulkhead_in_flight").await == 8.0).await;
     assert_eq!(lab.lane_metric(Service::Booking, "bulkhead_in_flight").await, 0.0);
     eventually("its breaker has opened", async || {
@@ -277,4 +277,66 @@ async fn a_buyer_cannot_travel_in_its_lane() {
         .await
         .expect(200);
     assert_eq!(lab.attempts(Service::Payment, &booking).await[0].origin, "request");
+}
+
+#[tokio::test]
+async fn while_the_psp_hangs_it_rests_and_cancels_what_was_never_sent() {
+    let lab = Lab::start().await;
+    lab.tune(Service::Booking, json!({ "breaker.enabled": false })).await;
+    lab.tune(Service::Payment, json!({ "breaker.enabled": false })).await;
+    lab.tune(Service::Psp, json!({ "error_rate": 1 })).await;
+    for _ in 0..60 {
+        lab.buy().await.expect(503);
+    }
+    lab.execute(Service::Booking, "UPDATE bookings SET due_at = now(), needs_psp = true").await;
+    // The breaker opens, and then its probes hang.
+    let mut policy = quick(600_000);
+    policy["reconciler"]["breaker.open_ms"] = 1_000.into();
+    policy["reconciler"]["timeout.attempt_ms"] = 50_000.into();
+    lab.tune(Service::Booking, policy).await;
+    let of_its_lane =
+        async |name| lab.metric(Service::Booking, name, &[("name", "reconciler")]).await;
+    eventually("it opens", async || of_its_lane("circuit_breaker_transitions_total").await > 0.0)
+        .await;
+    lab.tune(Service::Psp, json!({ "latency_ms": 50_000 })).await;
+    eventually("a probe is out", async || of_its_lane("bulkhead_in_flight").await > 0.0).await;
+
+    let failed = checks(&lab, "failed").await;
+    lab.plant_backlog(50).await;
+    eventually("they are cancelled", async || checks(&lab, "cancelled").await == 50.0).await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    assert!(of_its_lane("bulkhead_in_flight").await > 0.0, "the probe is still out");
+    assert!(checks(&lab, "failed").await - failed <= 24.0);
+    Service::ALL.into_iter().for_each(|service| lab.process(service).halt(Signal::SIGKILL));
+}
+
+#[tokio::test]
+async fn a_confirm_that_comes_while_a_404_is_on_its_way_keeps_its_own_check() {
+    let lab = Lab::start().await;
+    let answers = std::sync::Arc::new(tokio::sync::Semaphore::new(0));
+    let (gate, real) = (answers.clone(), lab.chain().endpoints.payment_url.clone());
+    let payment = Impostor::start(move |request, _| {
+        let (gate, real) = (gate.clone(), real.clone());
+        async move {
+            // Charges are lost, and lookups are held back.
+            let is_lookup = request.starts_with("GET");
+            let reply = if is_lookup { Impostor::relay(&real, &request).await } else { None }?;
+            gate.acquire().await.unwrap().forget();
+            Some(reply)
+        }
+    })
+    .await;
+    let settings = [
+        ("PAYMENT_BASE_URL", &*payment.url),
+        ("RECONCILER_FIRST_CHECK_MS", "1000"),
+        ("RECONCILER_GIVE_UP_MS", "600000"),
+        ("RECONCILER_LEASE_MS", "600000"),
+    ];
+    let (_process, url) = lab.replica(Service::Booking, &settings).await;
+    let (buyer, booking) = (Buyer::new(&url, &lab.event), lab.hold().await);
+    buyer.confirm(&booking, &None).await.expect(503);
+    eventually("it is looked up", async || payment.requests("GET").len() == 1).await;
+    buyer.confirm(&booking, &None).await.expect(503);
+    answers.add_permits(10);
+    eventually("it is looked up again", async || payment.requests("GET").len() == 2).await;
 }

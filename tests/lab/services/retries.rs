@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::net::{TcpSocket, TcpStream};
 use tokio::time::timeout;
 
-use crate::support::{Buyer, Impostor, Lab, Reply, new_key};
+use crate::support::{Buyer, Impostor, Lab, Reply, eventually, new_key};
 
 const CHARGE: &str = "POST /api/payments ";
 
@@ -121,5 +121,6 @@ async fn a_host_that_never_accepts_is_given_up_on_with_nothing_sent() {
         .replica(Service::Booking, &[("PAYMENT_BASE_URL", &payment_url), ("PROFILE", "card")])
         .await;
     Buyer::new(&url, &lab.event).buy().await.expect_pending("payment_unavailable");
-    assert!(booking.log().contains("the dependency cannot be reached"));
+    eventually("it says why", async || booking.log().contains("the dependency cannot be reached"))
+        .await;
 }

@@ -3,9 +3,10 @@
 use std::process::Command;
 
 use cascade_lab::chain::Service;
+use futures_util::future::join_all;
 use serde_json::json;
 
-use crate::support::{CASCADE, Lab, send};
+use crate::support::{Buyer, CASCADE, Lab, new_key, send};
 
 fn complaints(service: &str, settings: &[(&str, &str)]) -> String {
     let output = Command::new(CASCADE)
@@ -43,10 +44,9 @@ fn every_bad_setting_is_reported_at_once_without_its_value() {
 #[test]
 fn attempts_that_do_not_fit_the_deadline_are_refused_with_the_sum_unless_in_the_lab() {
     let sum = "3 attempts x 1000 ms + 300 ms of backoff + 100 ms for the commit = 3400 ms";
-    assert!(complaints("booking", &[("TIMEOUT_ATTEMPT_MS", "1000")]).contains(sum));
-    assert!(
-        !complaints("booking", &[("TIMEOUT_ATTEMPT_MS", "1000"), ("LAB_MODE", "on")]).contains(sum)
-    );
+    let long = [("PROFILE", "fast"), ("TIMEOUT_ATTEMPT_MS", "1000"), ("LAB_MODE", "on")];
+    assert!(complaints("booking", &long[..2]).contains(sum));
+    assert!(!complaints("booking", &long).contains(sum));
 }
 
 #[test]
@@ -91,5 +91,33 @@ async fn outside_the_lab_a_running_service_refuses_to_drop_a_protection() {
             put(json!({ "bulkhead": { "limit": 5 } })).await.expect(200).body["bulkhead"]["limit"],
             5
         );
+    }
+}
+
+#[tokio::test]
+async fn with_no_tuning_a_psp_that_takes_as_long_as_a_real_one_serves_everybody() {
+    let lab = Lab::start().await;
+    lab.tune(Service::Psp, json!({ "latency_ms": 1_000 })).await;
+    let untuned = [("PROFILE", ""), ("LAB_MODE", "")];
+    let (_payment, url) = lab.replica(Service::Payment, &untuned).await;
+    let (_booking, url) =
+        lab.replica(Service::Booking, &[untuned[0], untuned[1], ("PAYMENT_BASE_URL", &url)]).await;
+    let (buyer, bookings, key) = (Buyer::new(&url, &lab.event), lab.holds(15).await, new_key());
+    for reply in join_all(bookings.iter().map(|booking| buyer.confirm(booking, &key))).await {
+        reply.expect(200);
+    }
+}
+
+#[tokio::test]
+async fn calls_are_recorded_only_in_the_lab_and_only_with_the_key() {
+    let lab = Lab::start().await;
+    for (service, path) in [(Service::Payment, "/api/payments"), (Service::Psp, "/v1/charges")] {
+        let stranger = lab.chain().request(reqwest::Method::POST, service, path);
+        send(stranger.json(&json!({}))).await.expect(401);
+        assert!(lab.chain().calls(service, 0).await.unwrap().is_empty());
+
+        let (_process, url) = lab.replica(service, &[("LAB_MODE", "")]).await;
+        let calls = lab.http.get(format!("{url}/admin/calls"));
+        send(calls.bearer_auth(&lab.chain().endpoints.admin_token)).await.expect(404);
     }
 }

@@ -127,9 +127,10 @@ async fn postgresql_is_reached_over_tls_only_with_the_right_certificate() {
             "another host's certificate is refused"
         );
     }
+    let encrypted = "SELECT count(*) FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid()";
+    assert_eq!(lab.count(Service::Booking, encrypted).await, 1, "with no sslmode, as libpq does");
     let (_booking, at) = lab
         .replica(Service::Booking, &[("DATABASE_URL", &url("localhost", "verify-full", &trusted))])
         .await;
     Buyer::new(&at, &lab.event).hold().await;
-    assert!(lab.count(Service::Booking, "SELECT count(*) FROM pg_stat_ssl WHERE ssl").await > 0);
 }

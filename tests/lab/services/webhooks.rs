@@ -59,7 +59,8 @@ async fn received(lab: &Lab) -> f64 {
         .unwrap_or(0.0)
 }
 
-fn transitions(lab: &Lab) -> usize {
+async fn transitions(lab: &Lab) -> usize {
+    lab.logs(Service::Payment, "payment ended").await;
     lab.process(Service::Payment).log().matches("payment ended").count()
 }
 
@@ -70,7 +71,7 @@ async fn one_event_ten_times_at_once_is_one_transition() {
         .await;
     lab.confirm_within(&lab.hold().await, &None, 2_000).await.expect(503);
     eventually("all ten are received", async || received(&lab).await == 10.0).await;
-    assert_eq!((payments(&lab, "SUCCEEDED").await, transitions(&lab)), (1, 1));
+    assert_eq!((payments(&lab, "SUCCEEDED").await, transitions(&lab).await), (1, 1));
 }
 
 #[tokio::test]
@@ -78,7 +79,7 @@ async fn a_webhook_that_comes_before_the_reply_does_not_spoil_the_confirm() {
     let lab = Lab::start().await;
     lab.tune(Service::Psp, json!({ "webhooks": true, "early_webhooks": true })).await;
     lab.buy().await.expect(200);
-    assert_eq!((received(&lab).await, transitions(&lab)), (1.0, 1));
+    assert_eq!((received(&lab).await, transitions(&lab).await), (1.0, 1));
     assert_eq!(lab.count(Service::Psp, "SELECT count(*) FROM outbox").await, 0);
 }
 
@@ -159,9 +160,9 @@ async fn a_forged_old_or_mismatched_event_changes_nothing() {
     {
         post_signed(&lab, &ignored).await.expect(204);
     }
-    assert_eq!((payments(&lab, "PENDING").await, transitions(&lab)), (1, 0));
+    assert_eq!(payments(&lab, "PENDING").await, 1);
 
     post_signed(&lab, &good).await.expect(204);
     post_signed(&lab, &good.replace("succeeded", "declined")).await.expect(204);
-    assert_eq!((payments(&lab, "SUCCEEDED").await, transitions(&lab)), (1, 1));
+    assert_eq!((payments(&lab, "SUCCEEDED").await, transitions(&lab).await), (1, 1));
 }

@@ -6,12 +6,12 @@ use cascade_lab::chain::{Chain, PerService, Service, json};
 use cascade_lab::stack::{Blueprint, Environment, Ground, Process, Stack};
 use cascade_mock_psp::Charge;
 use cascade_service::database::DatabaseUrl;
-use cascade_service::http::call_log::{Call, Calls};
+use cascade_service::lab::call_log::{Call, Calls};
 use cascade_service::policy::fields;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Map, Value, json};
 
-use super::{Buyer, send};
+use super::{Buyer, eventually, send};
 
 pub const CASCADE: &str = env!("CARGO_BIN_EXE_cascade");
 
@@ -89,12 +89,19 @@ impl Lab {
         Buyer::new(&self.chain().endpoints.booking_url, created.expect(201).text("id"))
     }
 
-    /// One more process of a service, with these settings changed, and its URL.
-    pub async fn replica(&self, service: Service, changes: &[(&str, &str)]) -> (Process, String) {
+    /// A service's settings, with these changes and a free port.
+    pub fn environment(&self, service: Service, changes: &[(&str, &str)]) -> Environment {
         let port = self.stack.ground.free_port().unwrap().to_string();
         let mut environment = self.stack.environment(service).clone();
         let changes = changes.iter().copied().chain([("PORT", &*port)]);
         environment.extend(changes.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        environment
+    }
+
+    /// One more process of a service, with these settings changed, and its URL.
+    pub async fn replica(&self, service: Service, changes: &[(&str, &str)]) -> (Process, String) {
+        let environment = self.environment(service, changes);
+        let port = &environment["PORT"];
         let process =
             self.stack.launch(&format!("{service}-{port}"), service, &environment).unwrap();
         let url = format!("http://127.0.0.1:{port}");
@@ -149,6 +156,11 @@ impl Lab {
         .await
     }
 
+    /// Waits for a line with this text, since a line is written a moment after it is made.
+    pub async fn logs(&self, service: Service, text: &str) {
+        eventually(text, async || self.process(service).log().contains(text)).await;
+    }
+
     /// A connection to a service's database, as that service.
     pub async fn database(&self, service: Service) -> tokio_postgres::Client {
         let url: DatabaseUrl = self.chain().endpoints.database_urls[service].parse().unwrap();
@@ -158,6 +170,46 @@ impl Lab {
     /// Runs SQL in a service's database, behind its back.
     pub async fn execute(&self, service: Service, sql: &str) {
         self.database(service).await.batch_execute(sql).await.unwrap();
+    }
+
+    /// Ends a service's sessions, and makes its new ones read-only for life, as they are on a standby.
+    pub async fn demote_database(&self, service: Service) {
+        let sessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                        WHERE usename = current_user AND pid <> pg_backend_pid()";
+        let database = self.database(service).await;
+        for sql in ["ALTER ROLE CURRENT_USER SET default_transaction_read_only = on", sessions] {
+            database.batch_execute(sql).await.unwrap();
+        }
+    }
+
+    /// Lets sessions that start from now on write again.
+    pub async fn promote_database(&self, service: Service) {
+        let sql =
+            "BEGIN READ WRITE; ALTER ROLE CURRENT_USER RESET default_transaction_read_only; COMMIT";
+        self.execute(service, sql).await;
+    }
+
+    /// Locks the rows that `which` picks (`bookings WHERE ...`), until the result is dropped.
+    pub async fn lock(&self, service: Service, which: &str) -> tokio_postgres::Client {
+        let session = self.database(service).await;
+        session.batch_execute(&format!("BEGIN; SELECT FROM {which} FOR UPDATE")).await.unwrap();
+        session
+    }
+
+    /// Makes each statement that touches a row of one of booking's tables hang, until the result is dropped.
+    /// A plain lock would not do, since a service does not wait for one at the database.
+    pub async fn stall(&self, table: &str) -> tokio_postgres::Client {
+        let policy = format!(
+            "CREATE OR REPLACE FUNCTION stall() RETURNS boolean LANGUAGE sql SET lock_timeout = 0
+                 AS 'SELECT pg_advisory_xact_lock_shared(1); SELECT true';
+             DROP POLICY IF EXISTS stall ON {table};
+             CREATE POLICY stall ON {table} USING (stall());
+             ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
+        );
+        self.execute(Service::Booking, &policy).await;
+        let session = self.database(Service::Booking).await;
+        session.batch_execute("SELECT pg_advisory_lock(1)").await.unwrap();
+        session
     }
 
     /// Makes pending bookings that payment has never heard of, all due to be cancelled.

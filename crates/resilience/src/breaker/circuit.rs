@@ -117,7 +117,15 @@ impl Circuit {
         }
         let BreakerStats { state: from, failure_percent, slow_percent, .. } = self.stats();
         let (dependency, from, to) = (self.name, from.label(), state.label());
-        tracing::warn!(dependency, from, to, failure_percent, slow_percent, reason, "circuit breaker changed state");
+        tracing::warn!(
+            dependency,
+            from,
+            to,
+            failure_percent,
+            slow_percent,
+            reason,
+            "circuit breaker changed state"
+        );
         self.transitions.with_label_values(&[to]).inc();
         (self.state, self.entered_at, self.epoch) = (state, Instant::now(), self.epoch + 1);
         (self.probes_admitted, self.probes_passed) = (0, 0);

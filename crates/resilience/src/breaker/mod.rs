@@ -117,8 +117,12 @@ impl CircuitBreaker {
             let breaker = self.clone();
             metrics::gauge(registry, metric, help, &[("name", name)], move || read(breaker.stats()))
         };
-        gauge("circuit_breaker_state", "0 closed, 1 open, 2 half-open.", |it| (it.state as u8).into())?;
-        gauge("circuit_breaker_failure_percent", "Failed calls in the window.", |it| it.failure_percent)?;
+        gauge("circuit_breaker_state", "0 closed, 1 open, 2 half-open.", |it| {
+            (it.state as u8).into()
+        })?;
+        gauge("circuit_breaker_failure_percent", "Failed calls in the window.", |it| {
+            it.failure_percent
+        })?;
         gauge("circuit_breaker_slow_percent", "Slow calls in the window.", |it| it.slow_percent)?;
         let transitions = self.0.lock().transitions.clone();
         registry.register(Box::new(transitions))

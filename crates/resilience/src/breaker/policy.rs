@@ -75,7 +75,9 @@ impl BreakerPolicy {
             Some(TimedOut) => given
                 .is_none_or(|given| given >= threshold)
                 .then_some(Verdict { failed: true, slow: true }),
-            Some(CircuitOpen(_) | BulkheadFull | DeadlineSpent | Busy(_) | Rejected | RefusedForGood) => None,
+            Some(
+                CircuitOpen(_) | BulkheadFull | DeadlineSpent | Busy(_) | Rejected | RefusedForGood,
+            ) => None,
         }
     }
 }

@@ -19,7 +19,8 @@ fn two_lanes_and_a_retrier_report_under_their_names_and_from_zero() {
     let [psp, other] = ["psp", "other"].map(|name| Lane::new(name, LanePolicy::default()));
     let retrier = Retrier::new("psp", Default::default(), Default::default());
     let _places = [(); 2].map(|()| psp.enter().unwrap());
-    let register = |it: &Registry| psp.register(it).and(other.register(it)).and(retrier.register(it));
+    let register =
+        |it: &Registry| psp.register(it).and(other.register(it)).and(retrier.register(it));
     assert_reports(
         register,
         &[

@@ -46,7 +46,14 @@ async fn a_passing_fault_is_hidden() {
 async fn only_failures_that_may_pass_are_retried() {
     use Failure::*;
     let thrice = [Unreachable, ConnectionLost, TimedOut, Broken(None), Busy(None)];
-    let once = [CircuitOpen(millis(1)), BulkheadFull, DeadlineSpent, Tripped(None), Rejected, RefusedForGood];
+    let once = [
+        CircuitOpen(millis(1)),
+        BulkheadFull,
+        DeadlineSpent,
+        Tripped(None),
+        Rejected,
+        RefusedForGood,
+    ];
     for (failures, attempts) in [(&thrice[..], 3), (&once, 1)] {
         for &failure in failures {
             let (outcome, times) = play(&retrier(), Deadline::NEVER, &[Err(failure)]).await;

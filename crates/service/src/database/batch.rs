@@ -3,8 +3,8 @@
 //!
 //! The rule: while a statement is running, the requests that need it next gather, and then go together as
 //! the rows of one JSON array. A request that finds nothing running goes at once. Nobody is answered before
-//! the commit. The cost: under load a request waits for the batch before its own, and a row that is locked
-//! holds up its whole batch.
+//! the commit. If the statement meets a lock or an error, each request is sent alone. The cost: under load a
+//! request waits for the batch before its own.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -83,7 +83,7 @@ impl<Request: Serialize + std::fmt::Debug + Send + Sync + 'static> Queue<Request
         let soonest =
             batch.values().map(|waiter| waiter.deadline).fold(Deadline::NEVER, Deadline::or_sooner);
 
-        match self.database.run(soonest, self.sql, &[&Json(requests)]).await {
+        match self.database.run_once(soonest, self.sql, &[&Json(requests)]).await {
             Ok(rows) => {
                 let mut rows: HashMap<Uuid, _> =
                     rows.into_iter().map(|row| (row.get("id"), row)).collect();
@@ -92,7 +92,7 @@ impl<Request: Serialize + std::fmt::Debug + Send + Sync + 'static> Queue<Request
                     .for_each(|(id, waiter)| _ = waiter.answer.send(Ok(rows.remove(&id))));
             }
             // Nothing was written, and one request alone may be the reason. The others must not share its fate.
-            Err(error) if batch.len() > 1 && !matches!(error, DbError::Unavailable(_)) => {
+            Err(error) if !matches!(error, DbError::Unavailable(_)) => {
                 batch
                     .into_values()
                     .for_each(|waiter| _ = tokio::spawn(self.clone().send_alone(waiter)));
@@ -104,7 +104,8 @@ impl<Request: Serialize + std::fmt::Debug + Send + Sync + 'static> Queue<Request
     }
 
     async fn send_alone(self: Arc<Self>, Waiter { request, deadline, answer }: Waiter<Request>) {
-        let _ = answer.send(self.database.change(deadline, self.sql, &[&Json([request])]).await);
+        let rows = self.database.run(deadline, None, self.sql, &[&Json([request])]).await;
+        let _ = answer.send(rows.map(|mut rows| rows.pop()));
     }
 }
 

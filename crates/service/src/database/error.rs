@@ -2,7 +2,7 @@
 
 use tokio_postgres::error::SqlState;
 
-/// A statement that gave no result. Unless it is a [`DbError::Duplicate`], it may still have
+/// A statement that gave no result. Unless it is a duplicate or was locked out, it may still have
 /// committed: the answer can be what was lost.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum DbError {
@@ -12,6 +12,9 @@ pub enum DbError {
     /// The database is down, unreachable or too slow. Trying later may work.
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
+    /// Another session has a lock that the statement needs. Nothing was written.
+    #[error("another session holds a lock that a statement needs")]
+    Locked,
     /// A unique constraint, named here, refused the row. Nothing was written.
     #[error("the row is a duplicate under {0}")]
     Duplicate(String),
@@ -28,10 +31,13 @@ impl From<tokio_postgres::Error> for DbError {
         if *refusal.code() == SqlState::UNIQUE_VIOLATION {
             return Self::Duplicate(refusal.constraint().unwrap_or_default().to_owned());
         }
+        if *refusal.code() == SqlState::LOCK_NOT_AVAILABLE {
+            return Self::Locked;
+        }
         // The message only: the detail quotes the row.
         let message = refusal.message().to_owned();
         match &refusal.code().code()[..2] {
-            // Connection, read-only standby, deadlock, resources, locks, shutdown, I/O.
+            // Connection, read-only standby, deadlock, resources, wrong state, shutdown, I/O.
             "08" | "25" | "40" | "53" | "55" | "57" | "58" => Self::Unavailable(message),
             _ => Self::Bug(message),
         }

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 
-use super::DatabaseUrl;
+use super::{DatabaseUrl, pooler};
 
 /// Containers start in any order, and a database that recovers from a crash takes a while.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -32,13 +32,49 @@ async fn wait_and_migrate(url: &DatabaseUrl, migrations: Migrations) -> anyhow::
         .iter()
         .map(|(name, sql)| Migration::unapplied(name, sql))
         .collect::<Result<_, _>>()?;
-    let mut client = wait_for(url).await?;
-    // Replicas that start together take turns. The lock ends with the connection.
+    let (mut client, second) = tokio::try_join!(wait_for(url), wait_for(url))?;
+    timeout(PATIENCE, pooler::ensure_own_sessions(&client, &second)).await.context(
+        "the database in DATABASE_URL takes connections, but answers no statement. If it is behind \
+         PgBouncer, default_pool_size must be at least POOL_SIZE + 4 for each replica",
+    )??;
+    drop(second);
+
+    // Replicas that start together take turns. If this one dies, the lock ends with its connection.
     client.batch_execute("SELECT pg_advisory_lock(hashtext('cascade migrations'))").await?;
     // Grouped, a migration and the record of it commit together, so a crash cannot part them.
-    let runner = Runner::new(&migrations).set_grouped(true);
-    runner.run_async(&mut client).await.context("cannot migrate the database")?;
+    // A migration must leave the release before it working, since both run during a deploy and after a
+    // rollback. So one that we do not know is no reason to stop.
+    let runner = Runner::new(&migrations).set_grouped(true).set_abort_missing(false);
+    let migrated = run_between_locks(&runner, &mut client).await;
+    // Behind a pooler the session outlives our connection.
+    let unlocked = client.batch_execute("SELECT pg_advisory_unlock_all()").await;
+    migrated.context("cannot migrate the database")?;
+    unlocked?;
+
+    let version =
+        runner.get_last_applied_migration_async(&mut client).await?.map(|it| it.version());
+    if version > migrations.last().map(Migration::version) {
+        tracing::warn!(version, "the database is newer than this release");
+    }
     Ok(())
+}
+
+/// An `ALTER TABLE` that waits for somebody's transaction makes every statement on that table wait behind it,
+/// and so stops the replicas that are selling. This one soon gives way, and tries again.
+async fn run_between_locks(runner: &Runner, client: &mut Client) -> anyhow::Result<()> {
+    client.batch_execute("SET lock_timeout = '50ms'").await?;
+    let give_up_at = Instant::now() + PATIENCE;
+    loop {
+        let Err(error) = runner.run_async(client).await.map_err(anyhow::Error::new) else {
+            return Ok(());
+        };
+        let code = error.chain().find_map(|it| it.downcast_ref::<tokio_postgres::Error>()?.code());
+        if code != Some(&SqlState::LOCK_NOT_AVAILABLE) || Instant::now() > give_up_at {
+            return Err(error);
+        }
+        tracing::warn!("a migration is waiting for another session's lock");
+        sleep(Duration::from_secs(1)).await;
+    }
 }
 
 async fn wait_for(url: &DatabaseUrl) -> anyhow::Result<Client> {

@@ -8,28 +8,34 @@
 mod batch;
 mod error;
 mod migrate;
+mod pool;
+mod pooler;
+mod tls;
+mod turns;
 mod url;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
 
-use cascade_resilience::{Deadline, millis};
-use deadpool::managed::QueueMode;
-use deadpool_postgres::{Manager, Object, Pool};
+use cascade_resilience::{Backoff, Deadline, millis};
 use futures_util::future::BoxFuture;
 pub use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
+use uuid::Uuid;
 
 pub use self::batch::Batched;
 pub use self::error::DbError;
 pub use self::migrate::Migrations;
 pub(crate) use self::migrate::migrate;
+use self::pool::Pool;
+pub use self::pool::PoolUse;
+use self::turns::{Ticket, Turns};
 pub use self::url::DatabaseUrl;
 use crate::policy::PoolPolicy;
 
-/// The server's own limit on a statement, for those that nobody is waiting for any more.
-const STATEMENT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The waits between the tries of a statement that meets a lock.
+const WHILE_LOCKED: Backoff = Backoff { first: millis(20), cap: millis(500) };
+/// A lock that outlasts this many tries, which is about a third of a second, is not just a slow commit's.
+const TRIES_OF_A_PASSING_LOCK: u32 = 5;
 
 /// The values of a statement's `$1`, `$2` and so on.
 pub type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
@@ -38,43 +44,18 @@ pub type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 #[derive(Clone)]
 pub struct Database {
     pool: Pool,
-    timeout_ms: Arc<AtomicU32>,
-}
-
-/// How busy a pool is.
-#[derive(Clone, Copy, Debug)]
-pub struct PoolUse {
-    pub in_use: usize,
-    pub waiting: usize,
-    pub limit: usize,
+    turns: Arc<Turns>,
 }
 
 impl Database {
     /// A pool that connects when it is first used.
     pub fn new(url: &DatabaseUrl, policy: PoolPolicy) -> Self {
-        let mut config = url.config.clone();
-        // Every statement is written for an index. Left to choose, the planner scans a table while
-        // it is tiny, and the cached plan goes on scanning as the table grows. One plan
-        // does for all values, so none is made anew for each.
-        let options = format!(
-            "-c statement_timeout={} -c enable_seqscan=off -c plan_cache_mode=force_generic_plan -c jit=off {}",
-            STATEMENT_TIMEOUT.as_millis(),
-            config.get_options().unwrap_or_default()
-        );
-        config.options(options);
-        let pool = Pool::builder(Manager::new(config, url.tls.clone()))
-            .max_size(policy.size as usize)
-            // The connection that was used last has its statements planned, and its memory in the cache.
-            .queue_mode(QueueMode::Lifo)
-            .build()
-            .expect("only a pool with timeouts of its own can fail to build");
-        Self { pool, timeout_ms: Arc::new(policy.timeout_ms.into()) }
+        Self { pool: Pool::new(url, policy), turns: Arc::default() }
     }
 
     /// Changes the pool's size and timeout.
     pub fn reconfigure(&self, policy: PoolPolicy) {
-        self.pool.resize(policy.size as usize);
-        self.timeout_ms.store(policy.timeout_ms, Relaxed);
+        self.pool.reconfigure(policy);
     }
 
     /// Runs one statement, within the deadline and the pool's own timeout.
@@ -84,21 +65,21 @@ impl Database {
         sql: &str,
         params: Params<'_>,
     ) -> Result<Vec<Row>, DbError> {
-        deadline
-            .run(self.run(deadline, sql, params))
-            .await
-            .map_err(|_| DbError::DeadlineExceeded)?
+        let rows = deadline.run(self.run(deadline, None, sql, params)).await;
+        rows.map_err(|_| DbError::DeadlineExceeded)?
     }
 
-    /// Runs a write whose caller must know whether it was made. The deadline can keep it from being
-    /// sent, but once it has been, only the pool's timeout ends the wait: it would commit all the same.
+    /// Runs a write to the row with this `id`, whose caller must know whether it was made. The deadline can
+    /// keep it from being sent, but once it has been, only the pool's timeout ends the wait: it would commit
+    /// all the same.
     pub async fn change(
         &self,
         deadline: Deadline,
+        id: Uuid,
         sql: &str,
         params: Params<'_>,
     ) -> Result<Option<Row>, DbError> {
-        Ok(self.run(deadline, sql, params).await?.pop())
+        Ok(self.run(deadline, Some(id), sql, params).await?.pop())
     }
 
     /// Runs a statement that returns one row or none.
@@ -125,63 +106,63 @@ impl Database {
     /// Takes a connection out of the pool until the result is dropped. Nothing can be run on it. It is
     /// here only so that an experiment can show what keeping one costs.
     pub async fn waste_connection(&self) -> Option<impl Send + use<>> {
-        tokio::time::timeout(millis(self.timeout_ms.load(Relaxed)), self.pool.get())
-            .await
-            .ok()?
-            .ok()
+        tokio::time::timeout(self.pool.timeout(), self.pool.take()).await.ok()?.ok()
     }
 
     /// How busy the pool is now.
     pub fn usage(&self) -> PoolUse {
-        let status = self.pool.status();
-        let in_use = status.size.saturating_sub(status.available);
-        PoolUse { in_use, waiting: status.waiting, limit: status.max_size }
+        self.pool.usage()
     }
 
-    /// It is boxed so that the pool and the driver are compiled once, and not in each service.
+    /// A statement that meets a lock gives its connection back, and tries again after a pause.
     fn run<'a>(
+        &'a self,
+        send_by: Deadline,
+        row: Option<Uuid>,
+        sql: &'a str,
+        params: Params<'a>,
+    ) -> BoxFuture<'a, Result<Vec<Row>, DbError>> {
+        self.within_the_timeout(async move {
+            let ticket = row.map(|row| self.turns.join(row));
+            let _turn = match &ticket {
+                Some(ticket) => Some(ticket.wait(send_by).await?),
+                None => None,
+            };
+            for tries in 1.. {
+                match self.pool.send(send_by, sql, params).await {
+                    Err(DbError::Locked) => {}
+                    answer => return answer,
+                }
+                if tries == TRIES_OF_A_PASSING_LOCK {
+                    ticket.iter().for_each(Ticket::report_a_lock);
+                }
+                tokio::time::sleep(WHILE_LOCKED.jittered(tries)).await;
+            }
+            unreachable!("the timeout comes first")
+        })
+    }
+
+    /// One try, for a statement that serves many requests and so must not wait for a lock.
+    fn run_once<'a>(
         &'a self,
         send_by: Deadline,
         sql: &'a str,
         params: Params<'a>,
     ) -> BoxFuture<'a, Result<Vec<Row>, DbError>> {
-        let statement = async move {
-            let connection =
-                send_by.run(self.pool.get()).await.map_err(|_| DbError::DeadlineExceeded)?;
-            let connection = connection.map_err(|error| {
-                DbError::Unavailable(format!("{:#}", anyhow::Error::new(error)))
-            })?;
-            let mut busy = Busy(None);
-            let connection = busy.0.insert(connection);
-            let result =
-                async { connection.query(&connection.prepare_cached(sql).await?, params).await }
-                    .await;
-            drop(busy.0.take());
-            Ok(result?)
-        };
+        self.within_the_timeout(self.pool.send(send_by, sql, params))
+    }
+
+    /// It is boxed so that the pool and the driver are compiled once, and not in each service.
+    fn within_the_timeout<'a>(
+        &self,
+        statement: impl Future<Output = Result<Vec<Row>, DbError>> + Send + 'a,
+    ) -> BoxFuture<'a, Result<Vec<Row>, DbError>> {
+        let timeout = self.pool.timeout();
         Box::pin(async move {
-            let timeout = millis(self.timeout_ms.load(Relaxed));
             let answer = tokio::time::timeout(timeout, statement).await;
             answer.unwrap_or_else(|_| {
                 Err(DbError::Unavailable(format!("no answer within {timeout:?}")))
             })
         })
-    }
-}
-
-/// A connection with a statement in progress. If the caller gives up, the statement runs on, and the
-/// next borrower would wait behind it. So the connection goes back only once it answers again.
-struct Busy(Option<Object>);
-
-impl Drop for Busy {
-    fn drop(&mut self) {
-        let Some(connection) = self.0.take() else { return };
-        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
-        runtime.spawn(async move {
-            let idle = tokio::time::timeout(STATEMENT_TIMEOUT, connection.batch_execute("")).await;
-            if !matches!(idle, Ok(Ok(()))) {
-                drop(Object::take(connection));
-            }
-        });
     }
 }

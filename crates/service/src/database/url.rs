@@ -1,22 +1,23 @@
 //! `DATABASE_URL`, and the TLS that it asks for.
 
 use std::str::FromStr;
-use std::sync::Arc;
 use std::{error::Error, fmt};
 
 use futures_util::future::BoxFuture;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::Url;
 
+use super::tls;
+
 /// A checked `postgres://` URL.
 ///
-/// Any `sslmode` that uses TLS verifies the certificate and the host name, against `sslrootcert` or
-/// else the system's roots. libpq's `require` verifies nothing, which stops no impostor.
+/// With no `sslmode` it does as libpq does: it encrypts if the server can, and verifies nothing. Any
+/// `sslmode` that asks for TLS verifies the certificate and the host name, against `sslrootcert` or else the
+/// system's roots. libpq's `require` verifies nothing, which stops no impostor.
 #[derive(Clone)]
 pub struct DatabaseUrl {
     pub(super) config: Config,
@@ -46,17 +47,19 @@ impl FromStr for DatabaseUrl {
             url.query_pairs().find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
         };
         let mode = match parameter("sslmode").as_deref() {
-            None | Some("disable" | "allow") => SslMode::Disable,
-            Some("prefer") => SslMode::Prefer,
+            Some("disable" | "allow") => SslMode::Disable,
+            None | Some("prefer") => SslMode::Prefer,
             Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
             Some(_) => return Err("has an unknown sslmode; use disable or verify-full".into()),
         };
-        let roots = match parameter("sslrootcert") {
-            _ if mode == SslMode::Disable => Vec::new(),
+        let tls = match parameter("sslrootcert") {
+            _ if mode == SslMode::Disable => tls::trusting(Vec::new()),
+            None if parameter("sslmode").is_none() => tls::unverified(),
             Some(path) if path != "system" => CertificateDer::pem_file_iter(&path)
                 .and_then(Iterator::collect)
+                .map(tls::trusting)
                 .map_err(|cause| format!("cannot read the sslrootcert {path}: {cause}"))?,
-            _ => rustls_native_certs::load_native_certs().certs,
+            _ => tls::trusting(rustls_native_certs::load_native_certs().certs),
         };
 
         // The driver knows neither `sslrootcert` nor the `verify-` modes.
@@ -68,20 +71,8 @@ impl FromStr for DatabaseUrl {
         let mut config = Config::from_str(url.as_str())
             .map_err(|error| error.source().unwrap_or(&error).to_string())?;
         config.ssl_mode(mode);
-        Ok(Self { config, tls: connector(roots) })
+        Ok(Self { config, tls })
     }
-}
-
-fn connector(certificates: Vec<CertificateDer<'static>>) -> MakeRustlsConnect {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let config = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .expect("the default provider supports the default versions")
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    MakeRustlsConnect::new(config)
 }
 
 impl fmt::Debug for DatabaseUrl {

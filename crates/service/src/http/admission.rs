@@ -7,11 +7,15 @@ use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::middleware::Next;
 
 use super::{Context, Problem, shared};
-use crate::Platform;
+use crate::platform::Platform;
 
 /// Middleware that runs the handler in a slot, unless it would have to wait too long for one.
 pub async fn admit(request: ServiceRequest, next: Next<BoxBody>) -> Result<ServiceResponse, Error> {
     let platform = shared::<Platform>(request.request()).clone();
+    if platform.stopping.is_cancelled() {
+        let refusal = Problem::unavailable("overloaded", "The service is stopping.");
+        return Ok(request.error_response(refusal));
+    }
     let deadline = Context::of(request.request()).deadline;
     let shedding = platform.capacity.lock().shedding;
     let longest_wait = shedding.and_then(|policy| policy.longest_wait(request.method().is_safe()));

@@ -8,8 +8,8 @@ use actix_web::http::header::AUTHORIZATION;
 use actix_web::{FromRequest, HttpRequest};
 
 use super::{Problem, shared};
-use crate::Platform;
-use crate::settings::Secret;
+use crate::platform::Platform;
+use crate::values::Secret;
 
 /// Proof that the request carries the admin token.
 pub struct Admin(());

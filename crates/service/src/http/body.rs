@@ -42,7 +42,7 @@ impl RawBody {
         Ok(())
     }
 
-    pub(super) fn of(request: &HttpRequest) -> Self {
+    pub(crate) fn of(request: &HttpRequest) -> Self {
         request.extensions().get::<Self>().cloned().unwrap_or_default()
     }
 }

@@ -9,23 +9,17 @@ use std::time::Instant;
 use actix_web::body::BoxBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::header::{ALLOW, CACHE_CONTROL, HeaderName, HeaderValue};
-use actix_web::http::{Method, StatusCode};
+use actix_web::http::{ConnectionType, Method, StatusCode};
 use actix_web::middleware::Next;
-use actix_web::{Error, HttpMessage, HttpResponse};
+use actix_web::{Error, HttpMessage, HttpResponse, ResponseError};
 use futures_util::FutureExt;
 use tracing::{Instrument, Span};
 
-use super::{Context, Problem, RawBody, context, headers, shared};
-use crate::{Platform, traces};
-
-/// How a request was answered. Nothing in it is the client's own text, so metric labels stay
-/// bounded, and a booking's id, which is the buyer's credential, stays out of the log.
-pub(crate) struct Answer {
-    pub(crate) method: &'static str,
-    pub(crate) route: Cow<'static, str>,
-    pub(crate) status: StatusCode,
-    pub(crate) code: &'static str,
-}
+use super::{Context, Problem, RawBody, context, large_answer, shared};
+use crate::context::REQUEST_ID;
+use crate::platform::Platform;
+use crate::telemetry::requests::Answer;
+use crate::telemetry::traces;
 
 pub(crate) async fn envelope(
     request: ServiceRequest,
@@ -39,19 +33,23 @@ pub(crate) async fn envelope(
         _ => tracing::info_span!("request", request_id = &*request_id),
     };
     traces::continue_from(request.headers(), &span);
-    let is_read = request.method().is_safe();
+    let (started, method) = (Instant::now(), method_name(request.method()));
+    let (is_read, for_a_panic) = (request.method().is_safe(), platform.clone());
 
     let work = platform.in_progress.clone().track_future(async move {
-        let (started, method) = (Instant::now(), method_name(request.method()));
         let mut response = handle(&platform, request_id.clone(), request, next).await?;
         as_problem(&mut response);
         if let Ok(id) = HeaderValue::from_str(&request_id) {
-            response.headers_mut().insert(HeaderName::from_static(headers::REQUEST_ID), id);
+            response.headers_mut().insert(HeaderName::from_static(REQUEST_ID), id);
         }
         // A booking's status changes, and its id is a credential, so no proxy may keep an answer.
         response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-        report(&platform, Answer::of(method, &response), is_read, started);
-        Ok(response)
+        if platform.draining.is_cancelled() {
+            // A client that kept its connection would never ask the balancer for another replica.
+            response.response_mut().head_mut().set_connection_type(ConnectionType::Close);
+        }
+        report(&platform, answer_to(method, &response), is_read, started);
+        Ok(response.map_body(|_, body| large_answer::in_pieces(body)))
     });
 
     // actix drops a handler at any await when its client resets the connection. A write therefore
@@ -61,7 +59,14 @@ pub(crate) async fn envelope(
     } else {
         actix_web::rt::spawn(work.instrument(span)).await.ok()
     };
-    finished.unwrap_or_else(|| Err(Problem::internal("a handler panicked").into()))
+    finished.unwrap_or_else(|| {
+        // The request has gone with its handler, and so has its route.
+        let problem = Problem::internal("a handler panicked");
+        let (status, code) = (problem.status_code(), problem.code());
+        let answer = Answer { method, route: "panicked".into(), status, code };
+        report(&for_a_panic, answer, is_read, started);
+        Err(problem.into())
+    })
 }
 
 async fn handle(
@@ -73,10 +78,6 @@ async fn handle(
     let policy = platform.capacity.lock().deadline;
     let context = Context::of_request(request_id, request.headers(), policy);
     match RawBody::receive(&mut request).await.and(context) {
-        Ok(_) if platform.stopping.is_cancelled() => {
-            Ok(request
-                .error_response(Problem::unavailable("overloaded", "The service is stopping.")))
-        }
         Ok(context) => {
             request.extensions_mut().insert(context);
             next.call(request).await
@@ -116,18 +117,54 @@ fn report(platform: &Platform, answer: Answer, is_read: bool, started: Instant) 
     }
 }
 
-impl Answer {
-    fn of(method: &'static str, response: &ServiceResponse) -> Self {
-        let problem = response.response().error().and_then(Error::as_error::<Problem>);
-        Self {
-            method,
-            route: response.request().match_pattern().map_or("unmatched".into(), Cow::Owned),
-            status: response.status(),
-            code: problem.map_or("ok", Problem::code),
-        }
+fn answer_to(method: &'static str, response: &ServiceResponse) -> Answer {
+    let problem = response.response().error().and_then(Error::as_error::<Problem>);
+    Answer {
+        method,
+        route: response.request().match_pattern().map_or("unmatched".into(), Cow::Owned),
+        status: response.status(),
+        code: problem.map_or("ok", Problem::code),
     }
 }
 
-pub(super) fn method_name(method: &Method) -> &'static str {
+pub(crate) fn method_name(method: &Method) -> &'static str {
     ["GET", "POST", "PUT", "DELETE"].into_iter().find(|name| name == method).unwrap_or("OTHER")
+}
+
+#[cfg(test)]
+mod tests {
+    use actix_web::middleware::from_fn;
+    use actix_web::test::{TestRequest, init_service, try_call_service};
+    use actix_web::{App, web};
+    use cascade_resilience::SlotsPolicy;
+    use cascade_resilience::metrics::Registry;
+
+    use super::*;
+    use crate::policy::{Capacity, DeadlinePolicy, PoolPolicy};
+
+    #[test]
+    fn a_panic_is_a_500_and_is_counted() {
+        let capacity = Capacity {
+            deadline: DeadlinePolicy { enabled: true, limit_ms: 1_000 },
+            slots: SlotsPolicy { limit: 1, queue: 1 },
+            shedding: None,
+            pool: PoolPolicy::default(),
+        };
+        let (url, token) = ("postgres://me@localhost/unused".parse(), "x".repeat(32).parse());
+        let platform = Platform::new(&url.unwrap(), capacity, token.unwrap(), Registry::new());
+        let platform = web::Data::from(platform.unwrap());
+        let app = App::new()
+            .app_data(platform.clone())
+            .default_service(web::to(async || -> HttpResponse { panic!("on purpose") }))
+            .wrap(from_fn(envelope));
+        actix_web::rt::System::new().block_on(async {
+            let app = init_service(app).await;
+            for request in [TestRequest::get(), TestRequest::post()] {
+                let error = try_call_service(&app, request.to_request()).await.unwrap_err();
+                assert_eq!(error.error_response().status(), 500);
+            }
+        });
+        let metrics = prometheus::TextEncoder::new().encode_to_string(&platform.registry.gather());
+        assert_eq!(metrics.unwrap().matches(r#"route="panicked",status="500"} 1"#).count(), 2);
+    }
 }

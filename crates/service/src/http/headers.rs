@@ -9,13 +9,8 @@ use actix_web::http::header::HeaderMap;
 use actix_web::{FromRequest, HttpRequest, HttpResponseBuilder};
 
 use super::Problem;
+use crate::context::DEADLINE_MS;
 
-/// The milliseconds that the caller will still wait.
-pub const DEADLINE_MS: &str = "x-deadline-ms";
-/// Names a request in the logs of all three services.
-pub const REQUEST_ID: &str = "x-request-id";
-/// Whether a call serves a buyer or the reconciler.
-pub const CALL_ORIGIN: &str = "x-call-origin";
 /// Names a write, so that a repeat of it can be recognised.
 pub const IDEMPOTENCY_KEY: &str = "idempotency-key";
 const REPLAYED: &str = "idempotent-replayed";
@@ -47,7 +42,7 @@ pub fn malformed(name: &str, problem: &str) -> Problem {
 }
 
 /// How long the caller says that it will wait.
-pub(super) fn patience(headers: &HeaderMap) -> Result<Option<Duration>, Problem> {
+pub(crate) fn patience(headers: &HeaderMap) -> Result<Option<Duration>, Problem> {
     let Some(text) = single(headers, DEADLINE_MS)? else { return Ok(None) };
     if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(malformed(DEADLINE_MS, "must be a whole number of milliseconds, 0 or more"));
@@ -60,7 +55,7 @@ pub(super) fn patience(headers: &HeaderMap) -> Result<Option<Duration>, Problem>
 pub struct IdempotencyKey(pub Option<String>);
 
 impl IdempotencyKey {
-    pub(super) fn read(headers: &HeaderMap) -> Result<Self, Problem> {
+    pub(crate) fn read(headers: &HeaderMap) -> Result<Self, Problem> {
         let Some(text) = single(headers, IDEMPOTENCY_KEY)? else { return Ok(Self(None)) };
         let key = unquote(text).unwrap_or_else(|| text.to_owned());
         if !(1..=MOST_KEY_LENGTH).contains(&key.len()) || key.contains('\t') {

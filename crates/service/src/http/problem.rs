@@ -107,6 +107,13 @@ impl From<DbError> for Problem {
                 tracing::warn!(cause, "the database is unavailable");
                 Self::unavailable("database_unavailable", "The database cannot be reached.")
             }
+            DbError::Locked => {
+                tracing::warn!("{error}");
+                Self::unavailable(
+                    "database_unavailable",
+                    "Another session has locked what this needs.",
+                )
+            }
             DbError::Duplicate(_) | DbError::Bug(_) => Self::internal(error),
         }
     }

@@ -3,9 +3,11 @@
 //!
 //! The rule: each client has a rate of its own, checked before the queue. The cost: somebody must say
 //! who the client is. Only a proxy that you trust can, by setting a header, since a client could name
-//! itself anew each time. A request without that header is not limited.
+//! itself anew each time. If the proxy appends to the header, as to `X-Forwarded-For`, only the last entry
+//! is the proxy's. A request without that header is not limited.
 
 use std::hash::{BuildHasher, RandomState};
+use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -75,7 +77,13 @@ impl ClientLimits {
     }
 
     fn refusal(&self, request: &ServiceRequest) -> Option<Problem> {
-        let client = self.hasher.hash_one(request.headers().get(self.header.as_ref()?)?);
+        let last_line = request.headers().get_all(self.header.as_ref()?).last()?;
+        let name = last_line.as_bytes().rsplit(|&byte| byte == b',').next()?.trim_ascii();
+        // Some proxies add the client's port, which is new with each connection.
+        let client = match str::from_utf8(name).map(str::parse::<SocketAddr>) {
+            Ok(Ok(address)) => self.hasher.hash_one(address.ip()),
+            _ => self.hasher.hash_one(name),
+        };
         let limiter = self.limiter.read();
         let limiter = limiter.as_ref()?;
         if self.requests.fetch_add(1, Relaxed).is_multiple_of(TIDY_EVERY) {

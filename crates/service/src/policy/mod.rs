@@ -27,11 +27,10 @@ pub trait Policy: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
 }
 
 /// The kind of PSP that the default timeouts suit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Profile {
     /// One that answers in about 50 ms, as the mock does.
-    #[default]
     Fast,
     /// Real card payments, which take a second or two.
     Card,
@@ -48,6 +47,13 @@ pub enum Mode {
     On,
     /// The data is worthless, so behaviours that corrupt money are allowed too.
     ThrowAway,
+}
+
+impl Mode {
+    /// Whether the equipment for experiments is there.
+    pub fn is_lab(self) -> bool {
+        self != Self::Off
+    }
 }
 
 impl FromStr for Profile {

@@ -58,7 +58,8 @@ impl Env {
     /// A policy. Each field has a variable named after its path: `breaker.open_ms` is
     /// `BREAKER_OPEN_MS`.
     pub fn policy<P: Policy>(&mut self, mode: Mode) -> P {
-        let mut policy = P::for_profile(self.optional::<Profile>("PROFILE").unwrap_or_default());
+        // The fast profile would time out every real card payment, and leave it charged.
+        let mut policy = P::for_profile(self.optional("PROFILE").unwrap_or(Profile::Card));
         for (path, _) in policy::fields(&policy) {
             let name = variable_for(&path);
             let Some(text) = self.variables.get(&name).map(|text| text.to_lowercase()) else {

@@ -1,20 +1,24 @@
 //! Settings come from the environment, and are checked before anything starts.
 
 mod env;
-mod secret;
 mod traces;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::thread::available_parallelism;
+use std::time::Duration;
 
+use cascade_resilience::millis;
 use tracing::level_filters::LevelFilter;
 
 pub use self::env::{BadSettings, Env, variable_for};
-pub use self::secret::Secret;
-pub use self::traces::Collector;
 use crate::database::DatabaseUrl;
 use crate::policy::{Mode, Policy};
+use crate::telemetry::traces::Collector;
+use crate::values::Secret;
+
+/// Longer than most balancers take to notice a failing probe.
+const DRAIN_MS: u32 = 5_000;
 
 /// The settings that every service has.
 #[derive(Debug)]
@@ -22,8 +26,10 @@ pub struct Settings<P> {
     pub name: &'static str,
     pub address: SocketAddr,
     pub workers: usize,
+    /// How long it goes on serving after SIGTERM.
+    pub drain: Duration,
     pub log_level: LevelFilter,
-    pub trace_collector: Option<Collector>,
+    pub(crate) trace_collector: Option<Collector>,
     pub database_url: DatabaseUrl,
     pub admin_token: Secret,
     pub mode: Mode,
@@ -38,6 +44,7 @@ impl<P: Policy> Settings<P> {
         // Half the cores, since the database usually runs on the same machine.
         let half_the_cores = available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         let workers = env.optional("WORKERS").map_or(half_the_cores, NonZeroUsize::get);
+        let drain = millis(env.optional("DRAIN_MS").unwrap_or(DRAIN_MS));
         let log_level = env.optional("LOG_LEVEL").unwrap_or(LevelFilter::INFO);
         let trace_collector = Collector::read(env);
         let database_url = env.required("DATABASE_URL");
@@ -49,6 +56,7 @@ impl<P: Policy> Settings<P> {
             trace_collector,
             address: SocketAddr::new(host, port),
             workers,
+            drain,
             log_level,
             database_url: database_url?,
             admin_token: admin_token?,

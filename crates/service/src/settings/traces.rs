@@ -4,18 +4,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::Env;
-use crate::client::BaseUrl;
+use crate::endpoint::BaseUrl;
+use crate::telemetry::traces::Collector;
 
 /// The default in the OTLP specification.
 const EXPORT_TIMEOUT_MS: u64 = 10_000;
-
-/// Where spans are sent.
-#[derive(Debug)]
-pub struct Collector {
-    /// The whole URL, with its path.
-    pub(crate) url: BaseUrl,
-    pub(crate) timeout: Duration,
-}
 
 impl Collector {
     /// `None` if traces are off.

@@ -2,10 +2,12 @@
 
 mod currency;
 mod number;
+mod secret;
 mod text;
 
 pub use self::currency::Currency;
 pub use self::number::Between;
+pub use self::secret::Secret;
 pub use self::text::Text;
 
 /// The most that one payment can be, in minor units. Every JSON reader keeps it exact.

@@ -1,5 +1,7 @@
 //! Paying for a booking.
 
+use std::time::Duration;
+
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::web::Data;
@@ -28,14 +30,15 @@ pub(super) struct Confirm {
     params(
         ("id" = Uuid, Path),
         ("Idempotency-Key" = Option<String>, Header, nullable = false, pattern = "^[!-~]([ -~]*[!-~])?$", min_length = 1, max_length = 255,
-            description = "With a key, the call to payment is tried up to three times. Without one, once."),
+            description = "With a key, the call to payment may be repeated. Without one, once."),
     ),
     responses(
         (status = 200, description = "Paid, now or earlier.", body = Booking),
-        (status = 402, description = "`payment_declined`. The seats stay held, and can be paid for under a new key."),
+        (status = 402, description = "`payment_declined` or `payment_rejected`. The seats stay held, and can be paid for under a new key."),
         (status = 404, description = "`not_found`."),
         (status = 409, description = "`hold_expired` or `booking_cancelled`. Nothing was charged."),
         (status = 422, description = "`invalid_request` or `idempotency_key_reused`."),
+        (status = 429, description = "`rate_limited`, or `too_many_refusals` after 100 refused payments."),
         (status = 503, description = "With `booking_status: PAYMENT_PENDING`, the seats stay held and the \
             outcome is not known yet: `circuit_open`, `bulkhead_full`, `deadline_exceeded`, \
             `payment_unavailable` or `payment_in_progress`. Without it, nothing was sent to payment: \
@@ -68,6 +71,17 @@ pub(super) async fn confirm(
             "payment_declined",
             "The payment was declined.",
         ),
+        ConfirmOutcome::Rejected => Problem::new(
+            StatusCode::PAYMENT_REQUIRED,
+            "payment_rejected",
+            "The card processor refuses this request. Nothing was charged.",
+        ),
+        ConfirmOutcome::TooManyRefusals => Problem::new(
+            StatusCode::TOO_MANY_REQUESTS,
+            "too_many_refusals",
+            "Too many payments for this booking were refused. Give it up, and hold the seats again.",
+        )
+        .retry_after(Duration::from_secs(600)),
         ConfirmOutcome::Expired => hold_expired(),
         ConfirmOutcome::Cancelled => {
             Problem::conflict("booking_cancelled", "The booking was cancelled.")

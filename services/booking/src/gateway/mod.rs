@@ -6,13 +6,13 @@ mod wire;
 
 use async_trait::async_trait;
 use cascade_resilience::Failure;
-use cascade_service::client::BaseUrl;
+use cascade_resilience::metrics::{self, Registry};
+use cascade_service::endpoint::BaseUrl;
 use cascade_service::http::Context;
-use cascade_service::metrics::Scrape;
-use cascade_service::settings::Secret;
+use cascade_service::values::Secret;
 
 pub use self::protected::ProtectedGateway;
-pub use self::wire::PaymentApi;
+pub use self::wire::{PaymentApi, STILL_PENDING};
 use crate::Policy;
 use crate::model::{Charge, OpenPayment, PaymentStatus, Settlement};
 
@@ -48,13 +48,20 @@ pub trait PaymentGateway: Send + Sync + 'static {
         payment: OpenPayment,
     ) -> Result<PaymentStatus, Failure>;
 
-    /// Makes sure that a payment can take no money from now on, and says how it ended. Only the
-    /// reconciler calls this.
+    /// Makes sure that a payment can take no money from now on, and says how it ended. The reconciler
+    /// calls this, and so does a confirm whose charge was refused for good.
     async fn cancel(&self, context: &Context, payment: OpenPayment) -> Result<Settlement, Failure>;
 
     /// Takes up a new policy.
     fn reconfigure(&self, _policy: &Policy) {}
 
-    /// Adds the gateway's metrics.
-    fn measure(&self, _scrape: &mut Scrape) {}
+    /// Adds the gateway's metrics. It is called once.
+    fn register(&self, _registry: &Registry) -> metrics::Result<()> {
+        Ok(())
+    }
+
+    /// What `/healthz` says. Leave it so: a restart does not cure a sick payment.
+    fn is_alive(&self) -> bool {
+        true
+    }
 }

@@ -1,12 +1,12 @@
-//! The protections on the call to payment: retry, then breaker, bulkhead and timeout.
+//! The protections on the call to payment: bulkhead, retry, breaker and timeout.
 //!
 //! This is the only place in the chain that retries. If payment did too, three attempts here would
 //! be nine at the PSP.
 
 use async_trait::async_trait;
+use cascade_resilience::metrics::{self, Registry};
 use cascade_resilience::{Failure, Keyed, Lane, Retrier};
-use cascade_service::http::Context;
-use cascade_service::metrics::Scrape;
+use cascade_service::context::{Context, Origin, Reach};
 
 use super::{PaymentApi, PaymentEndpoint, PaymentGateway, Retries};
 use crate::Policy;
@@ -20,6 +20,8 @@ pub struct ProtectedGateway {
     /// The reconciler has a lane and connections of its own. It cannot fill the buyers' bulkhead, and
     /// its answers, many of which never touch the PSP, cannot close their breaker.
     reconciler: Lane,
+    /// Its calls that payment answers from its own records, and which a sick PSP must not hold up.
+    records: Lane,
     reconciler_api: PaymentApi,
 }
 
@@ -31,8 +33,17 @@ impl ProtectedGateway {
             retrier: Retrier::new("payment", policy.retry, policy.budget),
             buyers: Lane::new("payment", policy.lane()),
             reconciler: Lane::new("reconciler", policy.reconciler.lane()),
+            records: Lane::new("records", policy.reconciler.lane()),
             reconciler_api: PaymentApi::new(endpoint)?,
         })
+    }
+
+    fn lane_for(&self, context: &Context) -> (&Lane, &PaymentApi) {
+        match (context.origin, context.reach) {
+            (Origin::Request, _) => (&self.buyers, &self.api),
+            (Origin::Reconciler, Reach::WholeChain) => (&self.reconciler, &self.reconciler_api),
+            (Origin::Reconciler, Reach::Records) => (&self.records, &self.reconciler_api),
+        }
     }
 }
 
@@ -44,9 +55,10 @@ impl PaymentGateway for ProtectedGateway {
         charge: &Charge,
         retries: Retries,
     ) -> Result<Settlement, Failure> {
+        // The place is kept through the backoffs, since the confirm keeps its slot through them too.
+        let place = self.buyers.enter()?;
         let attempt = |key| {
-            self.buyers
-                .call(context.deadline, move |time| self.api.charge(context, time, charge, key))
+            place.attempt(context.deadline, move |time| self.api.charge(context, time, charge, key))
         };
         match retries {
             Retries::Forbidden => attempt(None).await,
@@ -62,26 +74,26 @@ impl PaymentGateway for ProtectedGateway {
         context: &Context,
         payment: OpenPayment,
     ) -> Result<PaymentStatus, Failure> {
-        self.reconciler
-            .call(context.deadline, |time| self.reconciler_api.status(context, time, payment.id))
-            .await
+        let (lane, api) = self.lane_for(context);
+        lane.call(context.deadline, |time| api.status(context, time, payment.id)).await
     }
 
     async fn cancel(&self, context: &Context, payment: OpenPayment) -> Result<Settlement, Failure> {
-        self.reconciler
-            .call(context.deadline, |time| self.reconciler_api.cancel(context, time, payment.id))
-            .await
+        let (lane, api) = self.lane_for(context);
+        lane.call(context.deadline, |time| api.cancel(context, time, payment.id)).await
     }
 
     fn reconfigure(&self, policy: &Policy) {
         self.retrier.reconfigure(policy.retry, policy.budget);
         self.buyers.reconfigure(policy.lane());
         self.reconciler.reconfigure(policy.reconciler.lane());
+        self.records.reconfigure(policy.reconciler.lane());
     }
 
-    fn measure(&self, scrape: &mut Scrape) {
-        scrape.retrier(&self.retrier);
-        scrape.lane(&self.buyers);
-        scrape.lane(&self.reconciler);
+    fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        self.retrier.register(registry)?;
+        [&self.buyers, &self.reconciler, &self.records]
+            .iter()
+            .try_for_each(|lane| lane.register(registry))
     }
 }

@@ -12,6 +12,9 @@ use uuid::Uuid;
 use super::PaymentEndpoint;
 use crate::model::{Charge, PaymentStatus, Settlement};
 
+/// Payment answered well, and the payment has not ended. Its refusals differ: each names a time to wait.
+pub const STILL_PENDING: Failure = Failure::Busy(None);
+
 /// The bare calls, with no protection but a connect timeout.
 pub struct PaymentApi(Client);
 
@@ -36,7 +39,7 @@ impl PaymentApi {
         }
         let reply = client::send(request).await?;
         match reply.status {
-            200 => settlement(&reply, charge.id)?.ok_or(Failure::Busy(None)),
+            200 => settlement(&reply, charge.id)?.ok_or(STILL_PENDING),
             402 if reply.code() == "payment_declined" => Ok(Settlement::Declined),
             409 if reply.code() == "payment_cancelled" => Ok(Settlement::Cancelled),
             _ => Err(failure(&reply)),
@@ -64,7 +67,7 @@ impl PaymentApi {
         }
     }
 
-    /// `POST /api/payments/{id}/cancel`.
+    /// `POST /api/payments/{id}/cancel`. It fails with [`STILL_PENDING`] if the PSP was not to be asked.
     pub async fn cancel(
         &self,
         context: &Context,
@@ -74,7 +77,7 @@ impl PaymentApi {
         let path = format!("/api/payments/{id}/cancel");
         let reply = client::send(self.0.request(Method::POST, &path, context, time_given)).await?;
         match reply.status {
-            200 => settlement(&reply, id)?.ok_or(Failure::Busy(None)),
+            200 => settlement(&reply, id)?.ok_or(STILL_PENDING),
             _ => Err(failure(&reply)),
         }
     }
@@ -106,6 +109,7 @@ fn failure(reply: &Reply) -> Failure {
         (503, "psp_unavailable" | "") => Failure::Broken(reply.retry_after),
         (503, "circuit_open") => Failure::Tripped(reply.retry_after),
         (503, "bulkhead_full" | "psp_rejected") => Failure::Rejected,
+        (503, "psp_refused_for_good") => Failure::RefusedForGood,
         (503, _) => Failure::Busy(reply.retry_after),
         _ => reply.failure(),
     }

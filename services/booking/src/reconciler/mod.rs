@@ -6,61 +6,70 @@
 //! who was told 503 may have bought elsewhere. The cost: seats stay held past their hold for as long
 //! as payment cannot answer.
 //!
+//! Payment is first asked to answer from its own records, which settles every payment that it never got or
+//! has heard the end of. Only the rest go on to a second queue, whose checks may wait for the PSP.
+//!
 //! The lease only saves work. Safety comes from the guard on each statement, so two replicas, or one
 //! that wakes from a long pause, can check the same booking and do no harm.
 
+mod backlog;
 mod policy;
+mod worker;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use cascade_resilience::{Deadline, Failure, Tally, millis};
+use cascade_resilience::metrics::{self, IntCounterVec, Registry};
+use cascade_resilience::{Deadline, Failure, millis};
+use cascade_service::context::{Context, Origin, Reach};
 use cascade_service::database::DbError;
-use cascade_service::http::{Context, Origin};
-use cascade_service::metrics::Scrape;
 use parking_lot::Mutex;
-use tokio::task::JoinSet;
-use tokio::time::sleep;
 use tracing::Instrument;
 
+use self::backlog::LastCount;
 pub use self::policy::ReconcilerPolicy;
-use crate::gateway::PaymentGateway;
+use crate::gateway::{PaymentGateway, STILL_PENDING};
 use crate::model::{PaymentStatus, Settlement};
-use crate::store::{Backlog, Leased, Store};
-
-/// The mean wait before it looks again when nothing is due.
-const IDLE: Duration = Duration::from_millis(200);
-/// The most checks at once when an experiment has switched the bulkhead off.
-const WITHOUT_BULKHEAD: usize = 10_000;
+use crate::store::{Leased, Store};
 
 /// Settles pending bookings.
 pub struct Reconciler {
     store: Store,
     gateway: Arc<dyn PaymentGateway>,
     policy: Mutex<ReconcilerPolicy>,
-    backlog: Mutex<Backlog>,
-    checks: Tally,
-    outcomes: Tally,
+    backlog: LastCount,
+    checks: IntCounterVec,
+    outcomes: IntCounterVec,
 }
 
 impl Reconciler {
     /// A reconciler that asks payment through `gateway`.
     pub fn new(store: Store, gateway: Arc<dyn PaymentGateway>, policy: ReconcilerPolicy) -> Self {
-        let checks =
-            Tally::of(&["succeeded", "declined", "cancelled", "pending", "not_found", "failed"]);
+        let answers = ["succeeded", "declined", "cancelled", "pending", "not_found", "failed"];
         Self {
             store,
             gateway,
             policy: Mutex::new(policy),
-            backlog: Mutex::default(),
-            checks,
-            outcomes: Tally::of(&["recorded", "stale"]),
+            backlog: LastCount::new(),
+            checks: metrics::counters(
+                "reconciler_checks_total",
+                "Checks, by their answer.",
+                &[],
+                ("answer", &answers),
+            ),
+            outcomes: metrics::counters(
+                "reconciler_outcomes_total",
+                "Outcomes that it recorded, and those that the guard turned away as stale.",
+                &[],
+                ("result", &["recorded", "stale"]),
+            ),
         }
     }
 
     /// One check of one booking. It fails if payment gave no answer.
     pub async fn check(&self, leased: Leased) -> Result<(), Failure> {
-        let context = Context::new(Origin::Reconciler, Deadline::NEVER);
+        let context =
+            Context { reach: leased.reach, ..Context::new(Origin::Reconciler, Deadline::NEVER) };
         let span = tracing::info_span!("reconcile", request_id = &*context.request_id, payment_id = %leased.payment.id);
         async {
             let answer = if leased.given_up {
@@ -68,7 +77,9 @@ impl Reconciler {
             } else {
                 self.gateway.status(&context, leased.payment).await
             };
-            self.checks.add(label(answer));
+            let answer =
+                if answer == Err(STILL_PENDING) { Ok(PaymentStatus::Pending) } else { answer };
+            self.checks.with_label_values(&[label(answer)]).inc();
             // If this fails, the lease runs out and the booking is checked again.
             if let Err(cause) = self.record(&leased, answer).await {
                 tracing::warn!(%cause, "cannot record a check");
@@ -85,72 +96,31 @@ impl Reconciler {
         answer: Result<PaymentStatus, Failure>,
     ) -> Result<(), DbError> {
         let policy = *self.policy.lock();
-        let wait = match answer {
+        let (reach, wait) = match answer {
             Ok(PaymentStatus::Ended(how)) => {
                 let changed = self.store.settle(leased.payment, how).await?.is_some();
-                self.outcomes.add(if changed { "recorded" } else { "stale" });
+                self.outcomes
+                    .with_label_values(&[if changed { "recorded" } else { "stale" }])
+                    .inc();
                 tracing::info!(outcome = label(answer), changed, "reconciled");
                 return Ok(());
             }
             // This frees no seat, since the charge may still be in the network. Nor is it worth
             // asking again: a new confirm brings the next check forward, and the cancel will find a
             // charge that arrives late.
-            Ok(PaymentStatus::NotFound) => millis(policy.give_up_ms),
-            Ok(PaymentStatus::Pending) | Err(_) => policy.wait_after(leased.checks + 1),
+            Ok(PaymentStatus::NotFound) => (Reach::Records, millis(policy.give_up_ms)),
+            Ok(PaymentStatus::Pending) if leased.reach == Reach::Records => {
+                (Reach::WholeChain, Duration::ZERO)
+            }
+            Ok(PaymentStatus::Pending) | Err(_) => {
+                (leased.reach, policy.wait_after(leased.checks + 1))
+            }
         };
-        self.store.check_later(leased, wait).await
-    }
-
-    /// Keeps checks running, as many and as fast as the policy allows. After an outage thousands are
-    /// due at once, and sending them all would be a second outage.
-    pub(crate) async fn run(self: Arc<Self>) {
-        let mut running = JoinSet::new();
-        loop {
-            let policy = *self.policy.lock();
-            let most = if policy.bulkhead.enabled {
-                policy.bulkhead.limit as usize
-            } else {
-                WITHOUT_BULKHEAD
-            };
-            let mut ended = if running.len() >= most { running.join_next().await } else { None };
-            let mut rest = Duration::ZERO;
-            while let Some(outcome) = ended.take().or_else(|| running.try_join_next()) {
-                if let Ok(Err(Failure::CircuitOpen(left))) = outcome {
-                    rest = rest.max(left);
-                }
-            }
-            // While its breaker is open, a check would be a write that learns nothing.
-            if !rest.is_zero() {
-                sleep(rest).await;
-            }
-
-            let leased = self.lease(&policy, most.saturating_sub(running.len())).await;
-            let pause = match leased.len() {
-                0 => IDLE.mul_f64(0.5 + fastrand::f64()),
-                count => Duration::from_secs(count as u64) / policy.per_s,
-            };
-            for booking in leased {
-                let reconciler = self.clone();
-                running.spawn(async move { reconciler.check(booking).await });
-            }
-            sleep(pause).await;
-        }
-    }
-
-    async fn lease(&self, policy: &ReconcilerPolicy, room: usize) -> Vec<Leased> {
-        if !policy.enabled {
-            return Vec::new();
-        }
-        let count = room.min(policy.per_s as usize) as i64;
-        self.store.lease_pending(count, millis(policy.lease_ms)).await.unwrap_or_else(|cause| {
-            tracing::warn!(%cause, "cannot lease pending bookings");
-            Vec::new()
-        })
+        self.store.check_later(leased, reach, wait).await
     }
 
     pub(crate) async fn count_backlog(&self) -> Result<(), DbError> {
-        let backlog = self.store.backlog().await?;
-        *self.backlog.lock() = backlog;
+        self.backlog.set(self.store.backlog().await?);
         Ok(())
     }
 
@@ -158,28 +128,10 @@ impl Reconciler {
         *self.policy.lock() = policy;
     }
 
-    pub(crate) fn measure(&self, scrape: &mut Scrape) {
-        let Backlog { count, oldest_s } = *self.backlog.lock();
-        scrape.gauge(
-            "bookings_pending",
-            "Bookings whose payment's outcome is unknown.",
-            &[],
-            count as f64,
-        );
-        scrape.gauge(
-            "bookings_pending_oldest_seconds",
-            "How long the oldest has been pending.",
-            &[],
-            oldest_s,
-        );
-        scrape.counters(
-            "reconciler_checks_total",
-            "Checks, by their answer.",
-            &[],
-            ("answer", self.checks.counts()),
-        );
-        let help = "Outcomes that it recorded, and those that the guard turned away as stale.";
-        scrape.counters("reconciler_outcomes_total", help, &[], ("result", self.outcomes.counts()));
+    pub(crate) fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        registry.register(Box::new(self.checks.clone()))?;
+        registry.register(Box::new(self.outcomes.clone()))?;
+        self.backlog.register(registry)
     }
 }
 

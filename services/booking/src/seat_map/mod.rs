@@ -13,9 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use cascade_resilience::{Deadline, Tally, millis};
+use cascade_resilience::metrics::{self, IntCounterVec, Registry};
+use cascade_resilience::{Deadline, millis};
 use cascade_service::database::DbError;
-use cascade_service::metrics::Scrape;
 use moka::sync::Cache;
 use parking_lot::Mutex;
 use uuid::Uuid;
@@ -35,7 +35,7 @@ pub(crate) struct SeatMaps {
     maps: Cache<Uuid, Arc<Rendered>>,
     refills: Arc<Refills>,
     policy: Mutex<CachePolicy>,
-    lookups: Tally,
+    lookups: IntCounterVec,
 }
 
 impl SeatMaps {
@@ -47,7 +47,12 @@ impl SeatMaps {
             maps,
             refills,
             policy: Mutex::new(policy),
-            lookups: Tally::of(&["hit", "miss", "stale"]),
+            lookups: metrics::counters(
+                "seat_map_cache_total",
+                "Seat map lookups.",
+                &[],
+                ("result", &["hit", "miss", "stale"]),
+            ),
         }
     }
 
@@ -62,7 +67,7 @@ impl SeatMaps {
             if map.is_due() {
                 self.refills.join(event_id, policy);
             }
-            self.lookups.add("hit");
+            self.lookups.with_label_values(&["hit"]).inc();
             return Ok(Some(map.json()));
         }
 
@@ -76,7 +81,7 @@ impl SeatMaps {
             (_, Some(spare)) => ("stale", Ok(Some(spare))),
             (failed, None) => ("miss", failed.unwrap_or(Err(DbError::DeadlineExceeded))),
         };
-        self.lookups.add(lookup);
+        self.lookups.with_label_values(&[lookup]).inc();
         Ok(answer?.map(|map| map.json()))
     }
 
@@ -90,14 +95,10 @@ impl SeatMaps {
         self.refills.reconfigure(&policy);
     }
 
-    pub(crate) fn measure(&self, scrape: &mut Scrape) {
-        scrape.counters(
-            "seat_map_cache_total",
-            "Seat map lookups.",
-            &[],
-            ("result", self.lookups.counts()),
-        );
+    pub(crate) fn register(&self, registry: &Registry) -> metrics::Result<()> {
+        registry.register(Box::new(self.lookups.clone()))?;
         let help = "The most queries for seat maps that were open at once, in the last second.";
-        scrape.gauge("seat_map_queries_peak", help, &[], self.refills.peak.get());
+        let refills = self.refills.clone();
+        metrics::gauge(registry, "seat_map_queries_peak", help, &[], move || refills.peak.get())
     }
 }

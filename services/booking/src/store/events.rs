@@ -21,7 +21,7 @@ impl Store {
                    VALUES ($1, $2, $3, $4, $5, $6)";
         let Event { id, name, seat_count, amount, currency, hold_seconds } = event;
         self.database
-            .change(deadline, sql, &[id, name, seat_count, amount, currency, hold_seconds])
+            .change(deadline, *id, sql, &[id, name, seat_count, amount, currency, hold_seconds])
             .await?;
         Ok(())
     }

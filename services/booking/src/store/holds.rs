@@ -1,41 +1,63 @@
 //! Taking seats, and giving them back.
 
 use cascade_resilience::Deadline;
-use cascade_service::database::DbError;
+use cascade_service::database::{DbError, Row};
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::{Store, booking_from};
-use crate::model::{Booking, HoldRequest};
+use crate::model::{Booking, HoldRequest, Status};
 
-/// Nothing to `HELD`. The look at `seat_claims` only keeps the usual refusal cheap. What decides a race is
-/// that table's primary key, which refuses a second owner, and the whole statement with it. Seats and keys
-/// are claimed in ascending order, so two holds cannot deadlock.
-pub(super) const HOLD: &str = concat!(
-    "WITH asked AS (
-        SELECT * FROM json_to_recordset($1) AS (id uuid, event_id uuid, seats integer[], key text)
+/// Nothing to `HELD`, for each request in `asked`. Read it as if there were one. A refusal is decided and
+/// recorded here too, because in a flash sale nearly every request is one.
+///
+/// The look at `seat_claims` only keeps the usual refusal cheap. What decides a race is that table's primary
+/// key, which refuses a second owner, and the whole statement with it. Keys and then seats are claimed in
+/// ascending order, so two holds cannot deadlock. `LATERAL (.. LIMIT 1)` keeps each lookup on its index.
+pub(super) const HOLD: &str = "
+    WITH asked AS (
+        SELECT id, event_id, seats, key, seat_count, amount * cardinality(seats) AS amount, currency,
+            now() + make_interval(secs => hold_seconds) AS hold_expires_at,
+            seat_count >= ALL (seats) AS seats_exist,
+            EXISTS (SELECT FROM unnest(seats) AS seat, LATERAL (
+                SELECT FROM seat_claims WHERE event_id = request.event_id AND number = seat LIMIT 1) AS claim
+            ) AS is_taken
+        FROM json_to_recordset($1) AS request (id uuid, event_id uuid, seats integer[], key text),
+            LATERAL (SELECT seat_count, amount, currency, hold_seconds FROM events WHERE id = event_id LIMIT 1) AS event
+    ), keyed AS (
+        INSERT INTO hold_keys (key, event_id, seats, booking_id)
+        SELECT key, event_id, seats, CASE WHEN NOT is_taken THEN id END FROM asked
+        WHERE key IS NOT NULL AND seats_exist ORDER BY key
+        ON CONFLICT DO NOTHING RETURNING key, event_id, seats, booking_id
     ), held AS (
         INSERT INTO bookings (id, event_id, seats, amount, currency, hold_expires_at, due_at)
-        SELECT id, event_id, seats, amount * cardinality(seats), currency, ends, ends
-        FROM asked, LATERAL (
-            SELECT amount, currency, now() + make_interval(secs => hold_seconds) AS ends FROM events
-            WHERE id = event_id AND seat_count >= ALL (seats) LIMIT 1
-        ) AS event
-        WHERE NOT EXISTS (SELECT FROM unnest(seats) AS seat, LATERAL (
-            SELECT FROM seat_claims WHERE event_id = asked.event_id AND number = seat LIMIT 1) AS taken)
-        RETURNING *
+        SELECT id, event_id, seats, amount, currency, hold_expires_at, hold_expires_at FROM asked
+        WHERE seats_exist AND NOT is_taken AND (key IS NULL OR id IN (SELECT booking_id FROM keyed))
+        RETURNING id, event_id, seats
     ), claimed AS (
         INSERT INTO seat_claims (event_id, number, booking_id)
         SELECT event_id, unnest(seats) AS number, id FROM held ORDER BY event_id, number
-    ), keyed AS (
-        INSERT INTO hold_keys (key, event_id, seats, booking_id)
-        SELECT key, event_id, seats, id FROM asked
-        WHERE key IS NOT NULL AND id = ANY (ARRAY(SELECT id FROM held)) ORDER BY key
     )
-    SELECT",
-    booking_columns!(),
-    "FROM held"
-);
+    SELECT id, seat_count, seats_exist, amount, currency, hold_expires_at, id IN (SELECT id FROM held) AS is_held,
+        key IS NULL OR (key, event_id, seats) IN (SELECT key, event_id, seats FROM keyed WHERE booking_id IS NULL)
+            AS is_refused
+    FROM asked";
+
+/// A hold that loses a race is sent again, and then finds the seat taken, unless it has been freed.
+const MAX_RACES: usize = 3;
+
+/// What [`HOLD`] made of one request.
+pub(crate) enum Claim {
+    Held(Booking),
+    /// Its key, if it has one, now says so.
+    SeatTaken,
+    /// Nothing was done, since an earlier request had this key.
+    KeyUsed,
+    NoSuchEvent,
+    NoSuchSeat {
+        seat_count: i32,
+    },
+}
 
 #[derive(Debug, Serialize)]
 pub(super) struct Asked {
@@ -46,38 +68,22 @@ pub(super) struct Asked {
 }
 
 impl Store {
-    /// Runs [`HOLD`]. `None` if a seat is taken or does not exist, or if the key has been used.
+    /// Runs [`HOLD`].
     pub(crate) async fn claim_seats(
         &self,
         deadline: Deadline,
         request: &HoldRequest,
         key: Option<&str>,
-    ) -> Result<Option<Booking>, DbError> {
-        let (id, HoldRequest { event_id, seats }) = (Uuid::new_v4(), request.clone());
-        match self
-            .hold
-            .run(deadline, id, Asked { id, event_id, seats, key: key.map(str::to_owned) })
-            .await
-        {
-            Err(DbError::Duplicate(_)) => Ok(None),
-            row => Ok(row?.as_ref().map(booking_from)),
+    ) -> Result<Claim, DbError> {
+        for _ in 0..MAX_RACES {
+            let (id, HoldRequest { event_id, seats }) = (Uuid::new_v4(), request.clone());
+            let asked = Asked { id, event_id, seats, key: key.map(str::to_owned) };
+            match self.hold.run(deadline, id, asked).await {
+                Err(DbError::Duplicate(_)) => {}
+                row => return Ok(row?.map_or(Claim::NoSuchEvent, |row| claim_from(&row, request))),
+            }
         }
-    }
-
-    /// Records that a key's request found a seat taken. False if the key had been used before.
-    pub(crate) async fn record_refused_hold(
-        &self,
-        deadline: Deadline,
-        request: &HoldRequest,
-        key: &str,
-    ) -> Result<bool, DbError> {
-        let sql = "INSERT INTO hold_keys (key, event_id, seats) VALUES ($1, $2, $3)
-                   ON CONFLICT DO NOTHING RETURNING true";
-        Ok(self
-            .database
-            .row(deadline, sql, &[&key, &request.event_id, &request.seats])
-            .await?
-            .is_some())
+        Err(DbError::Locked)
     }
 
     /// The request that first used a key, and the booking that it made, if it made one.
@@ -114,23 +120,49 @@ impl Store {
             booking_columns!(),
             "FROM ended"
         );
-        Ok(self.database.change(deadline, sql, &[&id]).await?.as_ref().map(booking_from))
+        Ok(self.database.change(deadline, id, sql, &[&id]).await?.as_ref().map(booking_from))
     }
 
     /// `HELD` to `EXPIRED`, for up to `limit` lapsed holds. Returns how many there were. A pending
-    /// booking is never among them, however old: its buyer may have paid.
+    /// booking is never among them, however old: its buyer may have paid. Nor is one whose row or seat
+    /// somebody has locked, or it would hold up all the others.
     pub async fn expire_holds(&self, limit: i64) -> Result<i64, DbError> {
         let sql = "
-            WITH expired AS (
+            WITH due AS (
+                SELECT id FROM bookings WHERE status = 'HELD' AND due_at <= now()
+                ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
+            ), with_a_locked_seat AS (
+                SELECT booking_id FROM seat_claims WHERE booking_id = ANY (ARRAY(TABLE due))
+                EXCEPT ALL
+                SELECT * FROM (SELECT booking_id FROM seat_claims WHERE booking_id = ANY (ARRAY(TABLE due))
+                               FOR UPDATE SKIP LOCKED) AS ours
+            ), expired AS (
                 UPDATE bookings SET status = 'EXPIRED', due_at = NULL
-                WHERE id = ANY (ARRAY(
-                    SELECT id FROM bookings WHERE status = 'HELD' AND due_at <= now()
-                    ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
+                WHERE id = ANY (ARRAY(TABLE due EXCEPT TABLE with_a_locked_seat))
                 RETURNING id
             ), freed AS (
                 DELETE FROM seat_claims WHERE booking_id = ANY (ARRAY(SELECT id FROM expired))
             )
             SELECT count(*) FROM expired";
         Ok(self.database.one(Deadline::NEVER, sql, &[&limit]).await?.get(0))
+    }
+}
+
+fn claim_from(row: &Row, request: &HoldRequest) -> Claim {
+    match (row.get("seats_exist"), row.get("is_held"), row.get("is_refused")) {
+        (false, ..) => Claim::NoSuchSeat { seat_count: row.get("seat_count") },
+        (_, true, _) => Claim::Held(Booking {
+            id: row.get("id"),
+            event_id: request.event_id,
+            seats: request.seats.clone(),
+            status: Status::Held,
+            amount: row.get("amount"),
+            currency: row.get("currency"),
+            hold_expires_at: row.get("hold_expires_at"),
+            payment_id: None,
+            lapsed: false,
+        }),
+        (_, _, true) => Claim::SeatTaken,
+        _ => Claim::KeyUsed,
     }
 }

@@ -4,9 +4,8 @@
 //! the change starts from, so of two racing statements one changes the row and the other finds
 //! nothing. Time is always the database's `now()`, which every replica shares.
 //!
-//! The four statements of a sale are [`Batched`]: each serves all the requests in `asked` at once. Read one
-//! as if `asked` had a single row. `= ANY (ARRAY(..))` and `LATERAL (.. LIMIT 1)` stand where a join would,
-//! because they leave the planner no way but the index.
+//! A statement that touches money is about one booking. Only a hold and a read, which come in floods, are
+//! [`Batched`].
 
 /// The columns that [`booking_from`] reads.
 macro_rules! booking_columns {
@@ -29,15 +28,17 @@ use cascade_service::database::{Batched, Database, DbError, Migrations, Row};
 use uuid::Uuid;
 
 pub(crate) use self::events::TakenSeats;
-pub(crate) use self::payments::ConfirmKey;
+pub(crate) use self::holds::Claim;
+pub(crate) use self::payments::{History, MAX_REFUSALS};
 pub(crate) use self::pending::Backlog;
 pub use self::pending::Leased;
-use crate::model::{Booking, OpenPayment};
+use crate::model::Booking;
 
 /// Booking's schema.
 pub const MIGRATIONS: Migrations = &[
     ("V1__seats_and_bookings", include_str!("../../migrations/V1__seats_and_bookings.sql")),
     ("V2__reconciliation", include_str!("../../migrations/V2__reconciliation.sql")),
+    ("V3__rejections_and_queues", include_str!("../../migrations/V3__rejections_and_queues.sql")),
 ];
 
 const READ: &str = concat!(
@@ -52,8 +53,6 @@ pub struct Store {
     database: Database,
     read: Batched<Uuid>,
     hold: Batched<holds::Asked>,
-    open_payment: Batched<payments::Asked>,
-    confirm: Batched<OpenPayment>,
 }
 
 impl Store {
@@ -62,8 +61,6 @@ impl Store {
         Self {
             read: Batched::new(&database, READ),
             hold: Batched::new(&database, holds::HOLD),
-            open_payment: Batched::new(&database, payments::OPEN_PAYMENT),
-            confirm: Batched::new(&database, settlements::CONFIRM),
             database,
         }
     }

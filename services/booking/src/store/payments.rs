@@ -3,60 +3,65 @@
 use std::time::Duration;
 
 use cascade_resilience::Deadline;
-use cascade_service::database::DbError;
-use serde::Serialize;
+use cascade_service::database::{DbError, Params};
 use uuid::Uuid;
 
 use super::{Store, booking_from};
-use crate::model::{Booking, Charge, ConfirmRequest};
+use crate::model::{Booking, Charge, ConfirmRequest, OpenPayment};
 
-/// What a confirm's key was used for before.
-pub(crate) struct ConfirmKey {
-    pub(crate) payment_method: String,
-    pub(crate) was_declined: bool,
-}
+/// A booking opens no payment after this many were declined or rejected. Nobody has so many cards, but a
+/// thief who is testing stolen ones.
+pub(crate) const MAX_REFUSALS: i32 = 100;
 
 /// `HELD` to `PAYMENT_PENDING` under a new payment id, or `PAYMENT_PENDING` to itself under the id that it
 /// has. Either way the key is tied to that payment, and the reconciler is booked to look at it, in case
 /// this process never gets to record the outcome.
 ///
 /// It changes nothing if the booking cannot be paid in this way now, or if the key is spoken for: it came
-/// with another payment method, or its payment was declined.
-pub(super) const OPEN_PAYMENT: &str = "
-    WITH asked AS (
-        SELECT * FROM json_to_recordset($1)
-        AS (booking uuid, new_payment uuid, method text, key text, check_s float8, give_up_s float8)
-    ), payable AS (
-        SELECT * FROM asked, LATERAL (
-            SELECT coalesce(payment_id, new_payment) AS payment, declined_payments AS declined FROM bookings
-            WHERE id = booking AND hold_expires_at > now()
-              AND (status = 'HELD' OR (status = 'PAYMENT_PENDING' AND payment_method = method))
-            FOR UPDATE
-        ) AS locked
+/// with another payment method, or the PSP refused its payment.
+///
+/// `$1` booking, `$2` new payment id, `$3` method, `$4` key, `$5` seconds to the first check, `$6` seconds to
+/// giving up, `$7` [`MAX_REFUSALS`].
+const OPEN_PAYMENT: &str = "
+    WITH payable AS (
+        SELECT coalesce(payment_id, $2) AS payment, declined_payments || rejected_payments AS refused
+        FROM bookings
+        WHERE id = $1 AND hold_expires_at > now()
+          AND (status = 'HELD' AND cardinality(declined_payments || rejected_payments) < $7
+            OR status = 'PAYMENT_PENDING' AND payment_method = $3 AND payment_id <> ALL (rejected_payments))
+        FOR UPDATE
     ), keyed AS (
         INSERT INTO confirm_keys AS earlier (booking_id, key, payment_method, payment_id)
-        SELECT booking, key, method, payment FROM payable WHERE key IS NOT NULL
+        SELECT $1, $4, $3, payment FROM payable WHERE $4::text IS NOT NULL
         ON CONFLICT (booking_id, key) DO UPDATE SET payment_id = excluded.payment_id, used_at = now()
-        WHERE earlier.payment_method = excluded.payment_method
-          AND NOT EXISTS (SELECT FROM payable WHERE earlier.payment_id = ANY (declined))
-        RETURNING booking_id
+        WHERE earlier.payment_method = $3
+          AND NOT EXISTS (SELECT FROM payable WHERE earlier.payment_id = ANY (refused))
+        RETURNING key
     )
-    UPDATE bookings SET status = 'PAYMENT_PENDING', payment_id = payment, payment_method = method,
-        pending_since = coalesce(pending_since, now()), checks = 0,
-        give_up_at = least(hold_expires_at, now() + make_interval(secs => give_up_s)),
-        due_at = least(due_at, now() + make_interval(secs => least(give_up_s, check_s)))
-    FROM payable WHERE id = ANY (ARRAY(SELECT booking FROM payable)) AND id = booking
-      AND (key IS NULL OR booking IN (SELECT booking_id FROM keyed))
-    RETURNING id, payment_id, amount, currency";
+    UPDATE bookings SET status = 'PAYMENT_PENDING', payment_id = payment, payment_method = $3,
+        pending_since = coalesce(pending_since, now()), checks = 0, needs_psp = false,
+        give_up_at = least(hold_expires_at, now() + make_interval(secs => $6)),
+        due_at = least(due_at, now() + make_interval(secs => least($5::float8, $6)))
+    FROM payable
+    WHERE id = $1 AND ($4 IS NULL OR EXISTS (SELECT FROM keyed))
+    RETURNING payment_id, amount, currency";
 
-#[derive(Debug, Serialize)]
-pub(super) struct Asked {
-    booking: Uuid,
-    new_payment: Uuid,
-    method: String,
-    key: Option<String>,
-    check_s: f64,
-    give_up_s: f64,
+/// Notes that the PSP refuses the open payment for good. No confirm continues it now, and if this process
+/// does not get to cancel it, the reconciler does.
+const REJECT: &str = "
+    UPDATE bookings SET rejected_payments = rejected_payments || payment_id, give_up_at = now(),
+        due_at = least(due_at, now() + interval '1 second')
+    WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING' AND payment_id <> ALL (rejected_payments)";
+
+/// A booking, and what a confirm's key was used for before, as of one moment.
+pub(crate) struct History {
+    pub(crate) booking: Booking,
+    /// `None` if the key is new.
+    pub(crate) key_method: Option<String>,
+    pub(crate) key_was_declined: bool,
+    /// Its payment was refused for good, and has ended with nothing charged.
+    pub(crate) key_was_rejected: bool,
+    pub(crate) refusals: i32,
 }
 
 impl Store {
@@ -68,15 +73,12 @@ impl Store {
         check_after: Duration,
         give_up_after: Duration,
     ) -> Result<Option<Charge>, DbError> {
-        let asked = Asked {
-            booking: booking_id,
-            new_payment: Uuid::new_v4(),
-            method: payment_method.to_owned(),
-            key: key.map(str::to_owned),
-            check_s: check_after.as_secs_f64(),
-            give_up_s: give_up_after.as_secs_f64(),
-        };
-        Ok(self.open_payment.run(deadline, booking_id, asked).await?.map(|row| Charge {
+        let (new_id, check_s, give_up_s) =
+            (Uuid::new_v4(), check_after.as_secs_f64(), give_up_after.as_secs_f64());
+        let params: Params =
+            &[&booking_id, &new_id, &payment_method, &key, &check_s, &give_up_s, &MAX_REFUSALS];
+        let opened = self.database.change(deadline, booking_id, OPEN_PAYMENT, params).await?;
+        Ok(opened.map(|row| Charge {
             id: row.get("payment_id"),
             booking_id,
             amount: row.get("amount"),
@@ -85,30 +87,43 @@ impl Store {
         }))
     }
 
-    /// The booking, and what the request's key was used for before, as of one moment.
-    pub(crate) async fn booking_and_key(
+    /// Runs [`REJECT`].
+    pub(crate) async fn reject(
+        &self,
+        OpenPayment { id, booking_id }: OpenPayment,
+    ) -> Result<(), DbError> {
+        self.database
+            .change(Deadline::NEVER, booking_id, REJECT, &[&booking_id, &id])
+            .await
+            .map(drop)
+    }
+
+    pub(crate) async fn history(
         &self,
         deadline: Deadline,
         request: ConfirmRequest<'_>,
-    ) -> Result<Option<(Booking, Option<ConfirmKey>)>, DbError> {
+    ) -> Result<Option<History>, DbError> {
         let sql = concat!(
             "SELECT",
             booking_columns!(),
-            ", key_method, coalesce(key_payment = ANY (declined_payments), false) AS was_declined
+            ", key_method, cardinality(declined_payments || rejected_payments) AS refusals,
+                (key_payment = ANY (declined_payments)) IS TRUE AS was_declined,
+                (key_payment = ANY (rejected_payments) AND key_payment IS DISTINCT FROM payment_id) IS TRUE
+                    AS was_rejected
             FROM bookings LEFT JOIN (
                 SELECT payment_method AS key_method, payment_id AS key_payment FROM confirm_keys
                 WHERE booking_id = $1 AND key = $2
             ) AS earlier ON true
             WHERE id = $1"
         );
-        Ok(self.database.row(deadline, sql, &[&request.booking_id, &request.key]).await?.map(
-            |row| {
-                let key = (row.get::<_, Option<String>>("key_method")).map(|payment_method| {
-                    ConfirmKey { payment_method, was_declined: row.get("was_declined") }
-                });
-                (booking_from(&row), key)
-            },
-        ))
+        let row = self.database.row(deadline, sql, &[&request.booking_id, &request.key]).await?;
+        Ok(row.map(|row| History {
+            booking: booking_from(&row),
+            key_method: row.get("key_method"),
+            key_was_declined: row.get("was_declined"),
+            key_was_rejected: row.get("was_rejected"),
+            refusals: row.get("refusals"),
+        }))
     }
 
     /// Records a key that came when its booking was already final.

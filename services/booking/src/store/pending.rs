@@ -1,9 +1,12 @@
-//! The reconciler's queue, which is simply the pending bookings in the order of `due_at`.
+//! The reconciler's two queues, which are simply the pending bookings in the order of `due_at`: those that
+//! need the PSP, and those that may not.
 
 use std::time::Duration;
 
 use cascade_resilience::Deadline;
-use cascade_service::database::DbError;
+use cascade_service::context::Reach;
+use cascade_service::database::{DbError, Params};
+use time::OffsetDateTime;
 
 use super::Store;
 use crate::model::OpenPayment;
@@ -16,6 +19,10 @@ pub struct Leased {
     pub given_up: bool,
     /// The earlier checks that settled nothing.
     pub checks: u32,
+    /// How far down the chain its check goes.
+    pub reach: Reach,
+    /// Its `due_at` and `give_up_at`, by which it can be seen whether anybody has changed it since.
+    times: (OffsetDateTime, OffsetDateTime),
 }
 
 /// How many bookings are pending, and for how long the oldest has been.
@@ -28,39 +35,49 @@ pub(crate) struct Backlog {
 impl Store {
     /// Takes up to `limit` of the bookings that are due, and hides them from other replicas for the
     /// length of the lease. No lock outlives the statement, so a replica that dies blocks nobody.
-    pub async fn lease_pending(&self, limit: i64, lease: Duration) -> Result<Vec<Leased>, DbError> {
+    pub async fn lease_pending(
+        &self,
+        reach: Reach,
+        limit: i64,
+        lease: Duration,
+    ) -> Result<Vec<Leased>, DbError> {
         let sql = "
             UPDATE bookings SET due_at = now() + make_interval(secs => $2)
             WHERE id = ANY (ARRAY(
-                SELECT id FROM bookings WHERE status = 'PAYMENT_PENDING' AND due_at <= now()
+                SELECT id FROM bookings WHERE status = 'PAYMENT_PENDING' AND due_at <= now() AND needs_psp = $3
                 ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
-            RETURNING id, payment_id, give_up_at <= now() AS given_up, checks";
-        let rows =
-            self.database.rows(Deadline::NEVER, sql, &[&limit, &lease.as_secs_f64()]).await?;
+            RETURNING id, payment_id, give_up_at <= now() AS given_up, checks, due_at, give_up_at";
+        let params: Params = &[&limit, &lease.as_secs_f64(), &(reach == Reach::WholeChain)];
+        let rows = self.database.rows(Deadline::NEVER, sql, params).await?;
         let leased = rows.iter().map(|row| Leased {
             payment: OpenPayment { id: row.get("payment_id"), booking_id: row.get("id") },
             given_up: row.get("given_up"),
             checks: row.get::<_, i32>("checks") as u32,
+            reach,
+            times: (row.get("due_at"), row.get("give_up_at")),
         });
         Ok(leased.collect())
     }
 
-    /// Ends a lease. The next check comes after `wait`, or when it is time to cancel if that is
-    /// sooner. If that time came while a lookup was on its way, it is now.
-    pub(crate) async fn check_later(&self, leased: &Leased, wait: Duration) -> Result<(), DbError> {
+    /// Ends a lease. The next check has this `reach`, and comes after `wait`, or when it is time to cancel if
+    /// that is sooner. If that time came while a lookup was on its way, it is now.
+    ///
+    /// It changes nothing if the buyer has confirmed again meanwhile. That confirm has booked its own check,
+    /// and what we have just learnt is older than it.
+    pub(crate) async fn check_later(
+        &self,
+        leased: &Leased,
+        reach: Reach,
+        wait: Duration,
+    ) -> Result<(), DbError> {
         let sql = "
-            UPDATE bookings SET checks = checks + 1,
+            UPDATE bookings SET checks = checks + (needs_psp = $5)::integer, needs_psp = $5,
                 due_at = least(now() + make_interval(secs => $3), CASE WHEN NOT $4 THEN give_up_at END)
-            WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING'";
-        let Leased { payment, given_up, .. } = leased;
-        self.database
-            .rows(
-                Deadline::NEVER,
-                sql,
-                &[&payment.booking_id, &payment.id, &wait.as_secs_f64(), given_up],
-            )
-            .await?;
-        Ok(())
+            WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING' AND due_at = $6 AND give_up_at = $7";
+        let Leased { payment: OpenPayment { id, booking_id }, given_up, times, .. } = leased;
+        let (wait_s, needs_psp) = (wait.as_secs_f64(), reach == Reach::WholeChain);
+        let params: Params = &[booking_id, id, &wait_s, given_up, &needs_psp, &times.0, &times.1];
+        self.database.change(Deadline::NEVER, *booking_id, sql, params).await.map(drop)
     }
 
     pub(crate) async fn backlog(&self) -> Result<Backlog, DbError> {

@@ -4,22 +4,19 @@
 //! old decline in hand would wake up and undo a newer payment.
 
 use cascade_resilience::Deadline;
-use cascade_service::database::DbError;
+use cascade_service::database::{DbError, Params};
 
 use super::{Store, booking_from};
 use crate::model::{Booking, OpenPayment, Settlement};
 
 /// `PAYMENT_PENDING` to `CONFIRMED`.
-pub(super) const CONFIRM: &str = concat!(
-    "WITH asked AS (
-        SELECT * FROM json_to_recordset($1) AS (id uuid, booking_id uuid)
-    ), paid AS (
+const CONFIRM: &str = concat!(
+    "WITH paid AS (
         UPDATE bookings SET status = 'CONFIRMED', due_at = NULL
-        WHERE id = ANY (ARRAY(SELECT booking_id FROM asked))
-          AND payment_id = ANY (ARRAY(SELECT id FROM asked)) AND status = 'PAYMENT_PENDING'
+        WHERE id = $1 AND payment_id = $2 AND status = 'PAYMENT_PENDING'
         RETURNING *
     ), sold AS (
-        UPDATE seat_claims SET sold = true WHERE booking_id = ANY (ARRAY(SELECT id FROM paid))
+        UPDATE seat_claims SET sold = true WHERE booking_id = (SELECT id FROM paid)
     )
     SELECT",
     booking_columns!(),
@@ -46,11 +43,13 @@ impl Store {
         how: Settlement,
     ) -> Result<Option<Booking>, DbError> {
         let (OpenPayment { id, booking_id }, was_declined) = (payment, how == Settlement::Declined);
-        let row = if how == Settlement::Succeeded {
-            self.confirm.run(Deadline::NEVER, booking_id, payment).await?
-        } else {
-            self.database.row(Deadline::NEVER, RELEASE, &[&booking_id, &id, &was_declined]).await?
+        let (sql, params): (_, Params) = match how {
+            Settlement::Succeeded => (CONFIRM, &[&booking_id, &id]),
+            Settlement::Declined | Settlement::Cancelled => {
+                (RELEASE, &[&booking_id, &id, &was_declined])
+            }
         };
+        let row = self.database.change(Deadline::NEVER, booking_id, sql, params).await?;
         Ok(row.as_ref().map(booking_from))
     }
 }

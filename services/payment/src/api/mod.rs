@@ -1,16 +1,27 @@
 //! Payment's routes.
 
-mod calls;
 mod payments;
 mod webhooks;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::{ServiceConfig, resource, scope};
-use cascade_service::http::{admit, call_log};
+use cascade_service::http::admit;
+use utoipa::OpenApi;
 
-pub(crate) fn routes(routes: &mut ServiceConfig) {
+/// The routes, and their description.
+pub(crate) struct Api {
+    pub(crate) routes: Box<dyn Fn(&mut ServiceConfig) + Send + Sync>,
+    pub(crate) described: utoipa::openapi::OpenApi,
+}
+
+impl Api {
+    pub(crate) fn new() -> Self {
+        Self { routes: Box::new(routes), described: Described::openapi() }
+    }
+}
+
+fn routes(routes: &mut ServiceConfig) {
     routes
-        .service(resource("/admin/calls").get(calls::list))
         .service(
             scope("/api/webhooks")
                 .service(resource("/psp").post(webhooks::receive))
@@ -21,14 +32,13 @@ pub(crate) fn routes(routes: &mut ServiceConfig) {
                 .service(resource("").post(payments::charge))
                 .service(resource("/{id}").get(payments::look_up))
                 .service(resource("/{id}/cancel").post(payments::cancel))
-                .wrap(from_fn(admit))
-                .wrap(from_fn(call_log::record)),
+                .wrap(from_fn(admit)),
         );
 }
 
-#[derive(utoipa::OpenApi)]
+#[derive(OpenApi)]
 #[openapi(
     info(title = "Payment", description = "Takes a payment once, however often it is asked."),
-    paths(payments::charge, payments::look_up, payments::cancel, webhooks::receive, calls::list)
+    paths(payments::charge, payments::look_up, payments::cancel, webhooks::receive)
 )]
-pub(crate) struct Described;
+struct Described;

@@ -19,7 +19,7 @@ use crate::service::PaymentService;
         (status = 402, description = "`payment_declined`."),
         (status = 409, description = "`payment_cancelled`: this id will never be charged."),
         (status = 422, description = "`invalid_request` or `idempotency_key_reused`."),
-        (status = 503, description = "`circuit_open`, `psp_unavailable`, `psp_rate_limited`, `psp_rejected`, `bulkhead_full`, \
+        (status = 503, description = "`circuit_open`, `psp_unavailable`, `psp_rate_limited`, `psp_rejected`, `psp_refused_for_good`, `bulkhead_full`, \
             `deadline_exceeded`, `overloaded` or `database_unavailable`."),
         (status = 504, description = "`psp_timeout`: the charge was sent, and its outcome is unknown."),
     ))]
@@ -105,6 +105,10 @@ fn psp_problem(failure: Failure) -> Problem {
         Failure::Rejected => {
             Problem::unavailable("psp_rejected", "The PSP and this payment do not agree.")
         }
+        Failure::RefusedForGood => Problem::unavailable(
+            "psp_refused_for_good",
+            "The PSP will never take this charge. Cancel it.",
+        ),
         Failure::Busy(_) => {
             Problem::unavailable("psp_rate_limited", "The PSP asks for fewer calls.")
         }

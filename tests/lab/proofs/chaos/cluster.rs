@@ -26,6 +26,7 @@ impl Cluster {
         // Short waits, so that cancels, lapsed leases and half-open probes all happen among the faults.
         // A frozen replica outsleeps its lease.
         let booking = environment(&[
+            ("DRAIN_MS", "100"),
             ("BREAKER_OPEN_MS", "150"),
             ("RECONCILER_FIRST_CHECK_MS", "200"),
             ("RECONCILER_GIVE_UP_MS", "700"),

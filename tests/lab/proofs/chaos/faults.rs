@@ -20,6 +20,12 @@ enum Kind {
     PspLosesReplies,
     PspFails,
     PostgresCrash(Signal),
+    /// Another session locks some of the rows that are still changing.
+    LockRows(Service),
+    /// The database is read-only for a while.
+    Failover(Service),
+    /// SIGTERM to each replica of booking and payment in turn.
+    RollingRestart,
 }
 
 #[derive(Debug)]
@@ -28,7 +34,7 @@ pub struct Fault {
     lasts: Duration,
 }
 
-/// Every 20 faults have every kind, in a random order.
+/// Every 25 faults have every kind, in a random order.
 pub fn plan(seed: u64, count: usize) -> Vec<Fault> {
     let mut dice = fastrand::Rng::with_seed(seed);
     let mut faults = Vec::new();
@@ -51,6 +57,10 @@ pub fn plan(seed: u64, count: usize) -> Vec<Fault> {
             .chain(links)
             .collect();
         kinds.extend([Kind::PspLosesReplies, Kind::PspFails, crash]);
+        for service in [Service::Booking, Service::Payment] {
+            kinds.extend([Kind::LockRows(service), Kind::Failover(service)]);
+        }
+        kinds.push(Kind::RollingRestart);
         dice.shuffle(&mut kinds);
         faults.extend(
             kinds
@@ -98,6 +108,31 @@ impl Fault {
                 postgres.halt(signal);
                 sleep(self.lasts).await;
                 postgres.resume();
+            }
+            Kind::LockRows(service) => {
+                let (table, changing) = match service {
+                    Service::Booking => ("bookings", "'HELD', 'PAYMENT_PENDING'"),
+                    _ => ("payments", "'PENDING'"),
+                };
+                let some = format!("{table} WHERE status IN ({changing}) AND id < '8{:031}'", 0);
+                let _lock = cluster.lab.lock(service, &some).await;
+                sleep(self.lasts).await;
+            }
+            Kind::Failover(service) => {
+                cluster.lab.demote_database(service).await;
+                sleep(self.lasts).await;
+                cluster.lab.promote_database(service).await;
+            }
+            Kind::RollingRestart => {
+                for replica in &cluster.services()[..4] {
+                    let exits = replica.exits();
+                    eventually("it has stopped", async || {
+                        replica.signal(Signal::SIGTERM);
+                        sleep(self.lasts / 2).await;
+                        replica.exits() > exits
+                    })
+                    .await;
+                }
             }
         }
         for service in Service::ALL {

@@ -27,7 +27,7 @@ fn setting(name: &str, usual: u64) -> u64 {
 #[tokio::test]
 async fn no_seat_is_sold_twice_and_nobody_pays_for_nothing() {
     let (seed, bookings) = (setting("CHAOS_SEED", 1), setting("CHAOS_BOOKINGS", 1_500));
-    let faults = faults::plan(seed, setting("CHAOS_FAULTS", 20) as usize);
+    let faults = faults::plan(seed, setting("CHAOS_FAULTS", 25) as usize);
     // A test's output is shown when it fails.
     println!("CHAOS_SEED={seed} CHAOS_BOOKINGS={bookings} CHAOS_FAULTS={}", faults.len());
     let cluster = Cluster::start().await;

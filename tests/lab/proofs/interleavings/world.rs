@@ -4,17 +4,18 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
+use cascade_booking::Mistakes;
 use cascade_booking::checkout::{Checkout, ConfirmOutcome};
 use cascade_booking::gateway::{PaymentApi, PaymentEndpoint};
 use cascade_booking::holds::{self, HoldOutcome};
-use cascade_booking::mistakes::{Mistaken, Mistakes};
+use cascade_booking::lab::Mistaken;
 use cascade_booking::model::{ConfirmRequest, HoldRequest, PaymentStatus, Settlement, Status};
 use cascade_booking::reconciler::Reconciler;
 use cascade_booking::store::Store;
 use cascade_lab::chain::Service;
 use cascade_resilience::Deadline;
+use cascade_service::context::{Context, Origin, Reach};
 use cascade_service::database::Database;
-use cascade_service::http::{Context, Origin};
 use cascade_service::policy::{Policy, PoolPolicy, Profile};
 use futures_util::future::LocalBoxFuture;
 use nix::sys::signal::Signal;
@@ -188,8 +189,12 @@ impl<'w> Play<'w> {
                 self.advance(Box::pin(confirm)).await;
             }
             Step::Reconcile => {
-                self.set("due_at = now()", "status = 'PAYMENT_PENDING'").await;
-                for leased in world.store.lease_pending(1, Duration::from_secs(600)).await.unwrap()
+                self.set("due_at = now(), needs_psp = false", "status = 'PAYMENT_PENDING'").await;
+                for leased in world
+                    .store
+                    .lease_pending(Reach::Records, 1, Duration::from_secs(600))
+                    .await
+                    .unwrap()
                 {
                     self.advance(Box::pin(async move {
                         world.reconciler.check(leased).await.ok().and(None)

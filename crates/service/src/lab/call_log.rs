@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::envelope::method_name;
-use super::{Context, IdempotencyKey, Origin, RawBody, headers, shared};
+use crate::context::{Context, Origin};
+use crate::http::{ApiClient, IdempotencyKey, RawBody, headers, method_name, shared};
 use crate::values::{Between, Text};
 
 /// A few megabytes, and several minutes of the demo's load.
@@ -124,11 +124,15 @@ impl CallLog {
     }
 }
 
-/// Middleware that logs each call. It goes outside the wait for a slot, to see refused calls too.
+/// Middleware that logs each call that has the service's API key, so a stranger cannot fill the log. It
+/// goes outside the wait for a slot, to see refused calls too.
 pub async fn record(
-    request: ServiceRequest,
+    mut request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> Result<ServiceResponse, Error> {
+    if request.extract::<ApiClient>().await.is_err() {
+        return next.call(request).await;
+    }
     let (log, started) = (shared::<CallLog>(request.request()).clone(), Instant::now());
     let number = log.arrived(describe(&request));
     let response = next.call(request).await?;

@@ -1,11 +1,10 @@
 //! Rate, errors and latency per route.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
-use prometheus::proto::MetricFamily;
+use actix_web::http::StatusCode;
 use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
-
-use crate::http::Answer;
 
 /// From a cached seat map to a collapse. 0.05 and 0.3 are the milestone's limits.
 const BUCKETS: [f64; 17] = [
@@ -13,32 +12,35 @@ const BUCKETS: [f64; 17] = [
     30.0,
 ];
 
+/// How a request was answered. Nothing in it is the client's own text, so metric labels stay
+/// bounded, and a booking's id, which is the buyer's credential, stays out of the log.
+pub(crate) struct Answer {
+    pub(crate) method: &'static str,
+    pub(crate) route: Cow<'static, str>,
+    pub(crate) status: StatusCode,
+    pub(crate) code: &'static str,
+}
+
 pub(crate) struct RequestMetrics {
-    registry: Registry,
     count: IntCounterVec,
     latency: HistogramVec,
 }
 
 impl RequestMetrics {
-    pub(crate) fn new() -> prometheus::Result<Self> {
+    pub(crate) fn register(registry: &Registry) -> prometheus::Result<Self> {
         let count = Opts::new("http_requests_total", "Requests answered.");
         let count = IntCounterVec::new(count, &["method", "route", "status", "code"])?;
         let help = "Time to answer, with the wait for a slot.";
         let latency = HistogramOpts::new("http_request_duration_seconds", help);
         let latency = HistogramVec::new(latency.buckets(BUCKETS.into()), &["method", "route"])?;
-        let registry = Registry::new();
         registry.register(Box::new(count.clone()))?;
         registry.register(Box::new(latency.clone()))?;
-        Ok(Self { registry, count, latency })
+        Ok(Self { count, latency })
     }
 
     pub(crate) fn record(&self, answer: &Answer, took: Duration) {
         let labels = [answer.method, &answer.route, answer.status.as_str(), answer.code];
         self.count.with_label_values(&labels).inc();
         self.latency.with_label_values(&labels[..2]).observe(took.as_secs_f64());
-    }
-
-    pub(crate) fn gather(&self) -> Vec<MetricFamily> {
-        self.registry.gather()
     }
 }

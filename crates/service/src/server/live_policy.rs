@@ -5,10 +5,10 @@ use actix_web::web::Data;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
-use super::{Admin, Json, Problem};
-use crate::Platform;
+use super::Service;
+use crate::http::{Admin, Json, Problem};
+use crate::platform::Platform;
 use crate::policy::{self, Flaw, Mode, Policy};
-use crate::server::Service;
 
 /// More complaints than this help nobody, and each costs a search for a suggestion.
 const MOST_FLAWS: usize = 20;

@@ -19,13 +19,20 @@ use reqwest::blocking::ClientBuilder;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::client::NO_CERTIFICATES;
-use crate::settings::Collector;
+use crate::endpoint::{BaseUrl, NO_CERTIFICATES};
 
 /// How long a service that is stopping waits for its last spans to be sent.
 const LAST_FLUSH: Duration = Duration::from_secs(1);
 
 static PROVIDER: OnceLock<SdkTracerProvider> = OnceLock::new();
+
+/// Where spans are sent.
+#[derive(Debug)]
+pub struct Collector {
+    /// The whole URL, with its path.
+    pub(crate) url: BaseUrl,
+    pub(crate) timeout: Duration,
+}
 
 pub(crate) fn start(service: &'static str, collector: &Collector) -> anyhow::Result<SdkTracer> {
     let client = ClientBuilder::from(collector.url.client()).timeout(collector.timeout);

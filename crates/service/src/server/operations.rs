@@ -1,19 +1,18 @@
 //! The routes that every service has: health, metrics, policy and documentation.
 
-use actix_web::web::{self, Data, ServiceConfig};
+use actix_web::web::{self, Bytes, Data, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse};
+use prometheus::TextEncoder;
 use serde_json::json;
 use utoipa_swagger_ui::Config;
 
-use super::{Context, OpenApiDocument, Problem, live_policy};
-use crate::Platform;
-use crate::metrics::Scrape;
-use crate::server::Service;
+use super::{OpenApiDocument, Service, live_policy};
+use crate::http::{Context, Problem};
+use crate::platform::Platform;
 
 pub(crate) fn routes<S: Service>(routes: &mut ServiceConfig) {
     routes
         .service(web::resource("/healthz").get(healthz::<S>).head(healthz::<S>))
-        .service(web::resource("/metrics").get(metrics::<S>))
         .service(
             web::resource(S::POLICY_PATH)
                 .get(live_policy::read::<S>)
@@ -25,6 +24,7 @@ pub(crate) fn routes<S: Service>(routes: &mut ServiceConfig) {
 fn same_for_all(routes: &mut ServiceConfig) {
     routes
         .service(web::resource("/readyz").get(readyz).head(readyz))
+        .service(web::resource("/metrics").get(metrics))
         .service(web::resource("/openapi.json").get(openapi))
         .service(web::resource(["/", "/docs"]).get(async || web::Redirect::to("/docs/index.html")))
         .service(web::resource("/docs/{file:.*}").get(docs));
@@ -43,25 +43,23 @@ fn ok() -> HttpResponse {
     HttpResponse::Ok().json(json!({ "status": "ok" }))
 }
 
-/// Readiness: the service's own database answers. A sick dependency does not count, or it would
+/// Readiness: the service is not stopping, and its own database answers. A sick dependency does not count, or it would
 /// take every replica out of service at once.
 #[utoipa::path(get, path = "/readyz", tag = "operations", responses((status = 200, description = "Ready.")))]
 async fn readyz(context: Context, platform: Data<Platform>) -> Result<HttpResponse, Problem> {
-    platform.database.one(context.deadline, "SELECT 1", &[]).await?;
+    if platform.draining.is_cancelled() {
+        return Err(Problem::unavailable("overloaded", "The service is stopping."));
+    }
+    platform.readiness_database.one(context.deadline, "SELECT 1", &[]).await?;
     Ok(ok())
 }
 
 /// Metrics, as Prometheus text.
 #[utoipa::path(get, path = "/metrics", tag = "operations",
     responses((status = 200, description = "The metrics.", body = String, content_type = "text/plain")))]
-async fn metrics<S: Service>(
-    platform: Data<Platform>,
-    service: Data<S>,
-) -> Result<HttpResponse, Problem> {
-    let mut scrape = Scrape::default();
-    platform.measure(&mut scrape);
-    service.measure(&mut scrape);
-    let text = scrape.encode(platform.requests.gather()).map_err(Problem::internal)?;
+async fn metrics(platform: Data<Platform>) -> Result<HttpResponse, Problem> {
+    let text = TextEncoder::new().encode_to_string(&platform.registry.gather());
+    let text = text.map_err(Problem::internal)?;
     Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(text))
 }
 
@@ -75,7 +73,8 @@ async fn docs(request: HttpRequest) -> Result<HttpResponse, Problem> {
     let file = utoipa_swagger_ui::serve(request.match_info().query("file"), page.into());
     let file = file.map_err(Problem::internal)?;
     let file = file.ok_or_else(|| Problem::not_found("There is no such file. See /docs."))?;
-    Ok(HttpResponse::Ok().content_type(file.content_type).body(file.bytes.into_owned()))
+    // A copy would be kept for as long as its client does not read.
+    Ok(HttpResponse::Ok().content_type(file.content_type).body(Bytes::from_owner(file.bytes)))
 }
 
 #[derive(utoipa::OpenApi)]

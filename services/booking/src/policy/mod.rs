@@ -1,5 +1,7 @@
 //! Booking's protections and limits. `adr/0001-timeout-budget.md` explains the numbers.
 
+mod mistakes;
+
 use cascade_resilience::{
     BreakerPolicy, BudgetPolicy, BulkheadPolicy, LanePolicy, RetryPolicy, SheddingPolicy,
     SlotsPolicy, TimeoutPolicy,
@@ -8,7 +10,7 @@ use cascade_service::http::rate_limit::RateLimitPolicy;
 use cascade_service::policy::{self, Capacity, DeadlinePolicy, PoolPolicy, Profile, Review};
 use serde::{Deserialize, Serialize};
 
-use crate::mistakes::Mistakes;
+pub use self::mistakes::Mistakes;
 use crate::reconciler::ReconcilerPolicy;
 use crate::seat_map::CachePolicy;
 

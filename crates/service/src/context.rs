@@ -1,0 +1,63 @@
+//! What a piece of work carries with it from service to service, and the headers that it travels in.
+
+use std::sync::Arc;
+
+use cascade_resilience::Deadline;
+use uuid::Uuid;
+
+/// The milliseconds that the caller will still wait.
+pub const DEADLINE_MS: &str = "x-deadline-ms";
+/// Names a request in the logs of all three services.
+pub const REQUEST_ID: &str = "x-request-id";
+/// Whether a call serves a buyer or the reconciler.
+pub const CALL_ORIGIN: &str = "x-call-origin";
+/// Present if the call's reach is [`Reach::Records`].
+pub const RECORDS_ONLY: &str = "x-records-only";
+
+/// Whom the work is for, and how long they will wait.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub request_id: Arc<str>,
+    pub origin: Origin,
+    pub deadline: Deadline,
+    pub reach: Reach,
+}
+
+/// How far down the chain a call may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// The next service answers from its own records, and calls nobody.
+    Records,
+    /// As far as it takes.
+    WholeChain,
+}
+
+/// Who set the work off. The two travel in separate lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A buyer, who is waiting.
+    Request,
+    /// Booking's reconciler, which can take its time.
+    Reconciler,
+}
+
+impl Origin {
+    /// Its value in `X-Call-Origin`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Request => "request",
+            Self::Reconciler => "reconciler",
+        }
+    }
+}
+
+impl Context {
+    /// The context of work that starts here, under a new id.
+    pub fn new(origin: Origin, deadline: Deadline) -> Self {
+        Self { request_id: new_request_id(), origin, deadline, reach: Reach::WholeChain }
+    }
+}
+
+pub(crate) fn new_request_id() -> Arc<str> {
+    Arc::from(&*Uuid::new_v4().simple().encode_lower(&mut Uuid::encode_buffer()))
+}

@@ -1,0 +1,151 @@
+//! The connections: how each is set up, and when it is no longer to be trusted.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use cascade_resilience::{Deadline, millis};
+use deadpool::managed::QueueMode;
+use deadpool_postgres::{Hook, HookError, Manager, Object};
+use parking_lot::Mutex;
+use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
+
+use super::{DatabaseUrl, DbError, Params};
+use crate::policy::PoolPolicy;
+
+/// Longer than a commit usually keeps its locks. A statement that needs more waits without a connection.
+const LOCK_TIMEOUT_MS: u32 = 10;
+/// While the database stays read-only, new connections are opened no more often than this.
+const BETWEEN_RENEWALS: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub(super) struct Pool {
+    connections: deadpool_postgres::Pool,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    timeout_ms: AtomicU32,
+    /// A connection that was opened before this is closed when its turn comes.
+    renewed_at: Mutex<Instant>,
+}
+
+/// How busy a pool is.
+#[derive(Clone, Copy, Debug)]
+pub struct PoolUse {
+    pub in_use: usize,
+    pub waiting: usize,
+    pub limit: usize,
+}
+
+impl Pool {
+    pub(super) fn new(url: &DatabaseUrl, policy: PoolPolicy) -> Self {
+        let shared =
+            Shared { timeout_ms: policy.timeout_ms.into(), renewed_at: Instant::now().into() };
+        let shared = Arc::new(shared);
+        let (at_open, at_reuse) = (shared.clone(), shared.clone());
+        let connections =
+            deadpool_postgres::Pool::builder(Manager::new(url.config.clone(), url.tls.clone()))
+                .max_size(policy.size as usize)
+                // The connection that was used last has its statements planned, and its memory in the cache.
+                .queue_mode(QueueMode::Lifo)
+                // These are statements and not start-up options, which PgBouncer refuses. The first makes the
+                // server stop a statement that nobody is waiting for any more.
+                .post_create(Hook::async_fn(move |connection, _| {
+                    let timeout_ms = at_open.timeout_ms.load(Relaxed);
+                    let sql = format!(
+                        "SET statement_timeout = {timeout_ms}; SET lock_timeout = {LOCK_TIMEOUT_MS}"
+                    );
+                    Box::pin(async move {
+                        connection.batch_execute(&sql).await.map_err(HookError::Backend)
+                    })
+                }))
+                .pre_recycle(Hook::sync_fn(move |connection, age| {
+                    if age.created < *at_reuse.renewed_at.lock() {
+                        return Err(HookError::message("the pool has been renewed"));
+                    }
+                    if is_time_to_plan_again(age.recycle_count) {
+                        connection.statement_cache.clear();
+                    }
+                    Ok(())
+                }))
+                .build()
+                .expect("only a pool with timeouts of its own can fail to build");
+        Self { connections, shared }
+    }
+
+    pub(super) fn reconfigure(&self, policy: PoolPolicy) {
+        self.connections.resize(policy.size as usize);
+        if self.shared.timeout_ms.swap(policy.timeout_ms, Relaxed) != policy.timeout_ms {
+            *self.shared.renewed_at.lock() = Instant::now();
+        }
+    }
+
+    /// The limit on one statement, with its wait for a connection.
+    pub(super) fn timeout(&self) -> Duration {
+        millis(self.shared.timeout_ms.load(Relaxed))
+    }
+
+    pub(super) async fn take(&self) -> Result<Object, DbError> {
+        let connection = self.connections.get().await;
+        connection.map_err(|error| DbError::Unavailable(format!("{:#}", anyhow::Error::new(error))))
+    }
+
+    /// Sends one statement, once.
+    pub(super) async fn send(
+        &self,
+        by: Deadline,
+        sql: &str,
+        params: Params<'_>,
+    ) -> Result<Vec<Row>, DbError> {
+        let connection = by.run(self.take()).await.map_err(|_| DbError::DeadlineExceeded)??;
+        let mut busy = Busy { connection: None, patience: self.timeout() };
+        let connection = busy.connection.insert(connection);
+        let result =
+            async { connection.query(&connection.prepare_cached(sql).await?, params).await }.await;
+        drop(busy.connection.take());
+
+        // After a failover these sessions may be on a standby for good, and only new ones find the primary.
+        if result.as_ref().is_err_and(|it| it.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION))
+        {
+            let mut renewed_at = self.shared.renewed_at.lock();
+            if renewed_at.elapsed() > BETWEEN_RENEWALS {
+                *renewed_at = Instant::now();
+            }
+        }
+        Ok(result?)
+    }
+
+    pub(super) fn usage(&self) -> PoolUse {
+        let status = self.connections.status();
+        let in_use = status.size.saturating_sub(status.available);
+        PoolUse { in_use, waiting: status.waiting, limit: status.max_size }
+    }
+}
+
+/// A plan that was made for a tiny table scans it, and would go on scanning as the table grows. Tables grow
+/// as connections are used, so plans are made anew each time that the use has doubled, and then now and again.
+fn is_time_to_plan_again(uses: usize) -> bool {
+    (uses >= 32 && uses.is_power_of_two()) || (uses + 1).is_multiple_of(4_096)
+}
+
+/// A connection with a statement in progress. If the caller gives up, the statement runs on, and the
+/// next borrower would wait behind it. So the connection goes back only once it answers again.
+struct Busy {
+    connection: Option<Object>,
+    patience: Duration,
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        let (Some(connection), patience) = (self.connection.take(), self.patience) else { return };
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        runtime.spawn(async move {
+            let idle = tokio::time::timeout(patience, connection.batch_execute("")).await;
+            if !matches!(idle, Ok(Ok(()))) {
+                drop(Object::take(connection));
+            }
+        });
+    }
+}

@@ -1,0 +1,29 @@
+//! A pooler in transaction mode gives each statement whichever server session is free. Our prepared
+//! statements, timeouts and migration lock all belong to one session, so they would fail only under load.
+
+use anyhow::{Context, ensure};
+use tokio_postgres::{Client, SimpleQueryMessage};
+
+/// Refuses to go on unless each of two connections keeps a server session of its own.
+pub(super) async fn ensure_own_sessions(first: &Client, second: &Client) -> anyhow::Result<()> {
+    // This order shows both a pooler that reuses its last session, and one that takes them in turn.
+    let mut seen = Vec::new();
+    for client in [first, first, second, second, first] {
+        seen.push(session_of(client).await?);
+    }
+    ensure!(
+        seen[0] == seen[1] && seen[0] == seen[4] && seen[2] == seen[3] && seen[0] != seen[2],
+        "DATABASE_URL leads to a pooler in transaction mode, which is not supported. Set PgBouncer's \
+         pool_mode to session, or connect to PostgreSQL itself"
+    );
+    Ok(())
+}
+
+async fn session_of(client: &Client) -> anyhow::Result<String> {
+    let sql = "SELECT pg_backend_pid()";
+    let session = client.simple_query(sql).await?.into_iter().find_map(|message| match message {
+        SimpleQueryMessage::Row(row) => row.get(0).map(str::to_owned),
+        _ => None,
+    });
+    session.context("the database names no session")
+}

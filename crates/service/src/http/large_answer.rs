@@ -1,0 +1,66 @@
+//! A client can ask for a 4 MB seat map and never read it. actix would copy all of it into that
+//! connection's buffer, and a few hundred such clients would fill the memory.
+//!
+//! The rule: a large answer is handed over a piece at a time, as the client reads, and what is left after
+//! some seconds is dropped. The listener bounds the kernel's share. The cost: a very slow client is cut off.
+
+use std::cell::Cell;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use actix_web::body::{BodySize, BoxBody, MessageBody};
+use bytes::Bytes;
+use tokio_util::task::AbortOnDropHandle;
+
+/// actix asks for no more while this much is unsent.
+const PIECE: usize = 32 * 1024;
+/// The largest answer then needs about 1 Mbit/s.
+const MOST_TIME: Duration = Duration::from_secs(30);
+
+struct Pieces {
+    size: BodySize,
+    /// `None` once the time is up.
+    rest: Rc<Cell<Option<Bytes>>>,
+    _timer: AbortOnDropHandle<()>,
+}
+
+/// The same body, in pieces if it is large.
+pub(super) fn in_pieces(body: BoxBody) -> BoxBody {
+    let size = body.size();
+    if !matches!(size, BodySize::Sized(bytes) if bytes > 2 * PIECE as u64) {
+        return body;
+    }
+    let rest = match body.try_into_bytes() {
+        Ok(bytes) => Rc::new(Cell::new(Some(bytes))),
+        Err(stream) => return stream,
+    };
+    // A body whose client is not reading is never polled, so it cannot keep the time itself.
+    let to_drop = rest.clone();
+    let timer = actix_web::rt::spawn(async move {
+        tokio::time::sleep(MOST_TIME).await;
+        to_drop.take();
+    });
+    BoxBody::new(Pieces { size, rest, _timer: AbortOnDropHandle::new(timer) })
+}
+
+impl MessageBody for Pieces {
+    type Error = &'static str;
+
+    fn size(&self) -> BodySize {
+        self.size
+    }
+
+    fn poll_next(
+        self: Pin<&mut Self>,
+        _: &mut Context,
+    ) -> Poll<Option<Result<Bytes, Self::Error>>> {
+        let Some(mut rest) = self.rest.take() else {
+            return Poll::Ready(Some(Err("the client reads too slowly")));
+        };
+        let piece = rest.split_to(PIECE.min(rest.len()));
+        self.rest.set(Some(rest));
+        Poll::Ready((!piece.is_empty()).then_some(Ok(piece)))
+    }
+}

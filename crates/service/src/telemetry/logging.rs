@@ -1,0 +1,87 @@
+//! One JSON object per line on standard output. Lines written during a request carry its id.
+//!
+//! A pipe that nobody reads fills, and the next write to it waits. So lines go into a queue, and a thread of
+//! their own writes them. The cost: when the queue is full lines are dropped, and a crash loses those in it.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
+
+use cascade_resilience::metrics::{self, Registry};
+use opentelemetry_sdk::trace::SdkTracer;
+use parking_lot::Mutex;
+use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// About 4 MB, and half a second of the most that a service can write.
+const QUEUED_LINES: usize = 16_384;
+/// How long a service that is stopping waits for its last lines to be read.
+const LAST_FLUSH: Duration = Duration::from_secs(3);
+
+static WRITER: Mutex<Option<(WorkerGuard, Receiver<()>)>> = Mutex::new(None);
+
+/// Standard output. The channel closes when the writing thread has ended, and has dropped this.
+struct Output {
+    lines: BufWriter<Stdout>,
+    _is_open: Sender<()>,
+}
+
+pub(crate) fn start(
+    level: LevelFilter,
+    tracer: Option<SdkTracer>,
+    registry: &Registry,
+) -> metrics::Result<()> {
+    let (_is_open, closed) = channel();
+    let output = Output { lines: BufWriter::new(io::stdout()), _is_open };
+    let (queue, guard) =
+        NonBlockingBuilder::default().lossy(true).buffered_lines_limit(QUEUED_LINES).finish(output);
+    *WRITER.lock() = Some((guard, closed));
+    let dropped = queue.error_counter();
+
+    // Libraries stay at `warn`: at `debug` they print SQL parameters, and a booking's id is a secret.
+    let filter =
+        Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("cascade", level);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(queue)
+        .json()
+        .flatten_event(true)
+        .with_span_list(false)
+        .with_target(false)
+        .with_filter(filter);
+    // Attempts and backoffs are spans at `debug`, which cost nothing while traces are off.
+    let spans = tracer.map(|tracer| {
+        let layer = tracing_opentelemetry::layer()
+            .with_tracer(tracer)
+            .with_location(false)
+            .with_threads(false);
+        layer
+            .with_tracked_inactivity(false)
+            .with_filter(Targets::new().with_target("cascade", LevelFilter::DEBUG))
+    });
+    tracing_subscriber::registry().with(lines).with(spans).init();
+    // Standard error is often the same pipe.
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+
+    let help = "Log lines dropped since the start, because standard output was not read in time.";
+    metrics::gauge(registry, "log_lines_dropped", help, &[], move || dropped.dropped_lines() as f64)
+}
+
+/// Writes the lines that are still in the queue.
+pub(crate) fn stop() {
+    let Some((guard, closed)) = WRITER.lock().take() else { return };
+    // Dropping the guard asks the writer to end, and can itself wait on standard output.
+    std::thread::spawn(|| drop(guard));
+    let _ = closed.recv_timeout(LAST_FLUSH);
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.lines.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.lines.flush()
+    }
+}

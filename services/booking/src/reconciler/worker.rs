@@ -1,0 +1,88 @@
+//! Keeps checks running, as many and as fast as the policy allows. After an outage thousands are due at
+//! once, and sending them all would be a second outage.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cascade_resilience::{Failure, millis};
+use cascade_service::context::Reach;
+use tokio::sync::Mutex;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::{Reconciler, ReconcilerPolicy};
+use crate::store::Leased;
+
+/// The mean wait before it looks again when nothing is due.
+const IDLE: Duration = Duration::from_millis(200);
+/// The most checks at once when an experiment has switched the bulkhead off.
+const WITHOUT_BULKHEAD: usize = 10_000;
+/// One wrong `Retry-After` must not stop it for an hour.
+const LONGEST_REST: Duration = Duration::from_secs(60);
+
+impl Reconciler {
+    /// Each queue has a worker, so checks that wait for the PSP hold up no others. They share one pace.
+    pub(crate) async fn run(self: Arc<Self>) {
+        let pace = Mutex::new(());
+        tokio::join!(self.work(Reach::Records, &pace), self.work(Reach::WholeChain, &pace));
+    }
+
+    async fn work(self: &Arc<Self>, queue: Reach, pace: &Mutex<()>) {
+        let mut running = JoinSet::new();
+        loop {
+            let policy = *self.policy.lock();
+            let most = if policy.bulkhead.enabled {
+                policy.bulkhead.limit as usize
+            } else {
+                WITHOUT_BULKHEAD
+            };
+            make_room(&mut running, most).await;
+
+            let turn = pace.lock().await;
+            let leased = self.lease(&policy, queue, most.saturating_sub(running.len())).await;
+            if leased.is_empty() {
+                drop(turn);
+                sleep(IDLE.mul_f64(0.5 + fastrand::f64())).await;
+                continue;
+            }
+            let pause = Duration::from_secs(leased.len() as u64) / policy.per_s;
+            for booking in leased {
+                let reconciler = self.clone();
+                running.spawn(async move { reconciler.check(booking).await });
+            }
+            sleep(pause).await;
+        }
+    }
+
+    async fn lease(&self, policy: &ReconcilerPolicy, queue: Reach, room: usize) -> Vec<Leased> {
+        if !policy.enabled {
+            return Vec::new();
+        }
+        let count = room.min(policy.per_s as usize) as i64;
+        self.store.lease_pending(queue, count, millis(policy.lease_ms)).await.unwrap_or_else(
+            |cause| {
+                tracing::warn!(%cause, "cannot lease pending bookings");
+                Vec::new()
+            },
+        )
+    }
+}
+
+/// Waits until another check may start. One that is sure to be refused would be two writes that learn nothing.
+async fn make_room(running: &mut JoinSet<Result<(), Failure>>, most: usize) {
+    let mut ended = if running.len() >= most { running.join_next().await } else { None };
+    let mut rest = Duration::ZERO;
+    while let Some(outcome) = ended.take().or_else(|| running.try_join_next()) {
+        match outcome {
+            // The breaker is half-open, and its probes are out. Only the end of one can change that.
+            Ok(Err(Failure::CircuitOpen(Duration::ZERO))) => ended = running.join_next().await,
+            Ok(Err(Failure::CircuitOpen(wait) | Failure::Busy(Some(wait)))) => {
+                rest = rest.max(wait)
+            }
+            _ => {}
+        }
+    }
+    if !rest.is_zero() {
+        sleep(rest.min(LONGEST_REST)).await;
+    }
+}

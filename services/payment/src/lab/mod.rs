@@ -1,0 +1,7 @@
+//! Equipment for experiments. It is put in only in lab mode, and a copy of payment can leave it out.
+
+mod calls;
+mod mistaken;
+
+pub(crate) use self::calls::with_a_call_log;
+pub(crate) use self::mistaken::Mistaken;
