@@ -3,12 +3,12 @@
 groups:
   - name: alerts
     rules:
-      # Half-open counts, or each probe would start the wait again. Calls must be arriving, since an
-      # idle breaker stays open after its dependency has recovered.
+      # Half-open counts, or each probe would start the wait again. Calls must be arriving or
+      # waiting, since an idle breaker stays open after its dependency has recovered.
       - alert: CircuitOpen
         expr: |
           circuit_breaker_state != 0
-          and sum without (outcome) (rate(dependency_attempts_total[5s])) > 0
+          and (sum without (outcome) (rate(dependency_attempts_total[5s])) > 0 or bulkhead_in_flight > 0)
         for: 10s
         labels: { severity: warning }
         annotations:

@@ -27,7 +27,7 @@ groups:
         expr: sum without (outcome) (dependency_attempts_total{outcome=~"timed_out|unreachable|connection_lost|broken|tripped"})
       - record: resilience4j_circuitbreaker_calls_seconds_count
         labels: { kind: ignored }
-        expr: sum without (outcome) (dependency_attempts_total{outcome=~"bulkhead_full|busy|rejected"})
+        expr: sum without (outcome) (dependency_attempts_total{outcome=~"bulkhead_full|busy|rejected|refused_for_good"})
       - record: resilience4j_circuitbreaker_not_permitted_calls_total
         labels: { kind: not_permitted }
         expr: sum without (outcome) (dependency_attempts_total{outcome="circuit_open"})
@@ -50,5 +50,5 @@ groups:
       - record: resilience4j_timelimiter_calls_total
         labels: { kind: failed }
         expr: |
-          sum without (outcome) (dependency_attempts_total{outcome=~"unreachable|connection_lost|broken|tripped|busy|rejected"})
+          sum without (outcome) (dependency_attempts_total{outcome=~"unreachable|connection_lost|broken|tripped|busy|rejected|refused_for_good"})
           or 0 * sum without (outcome) (dependency_attempts_total)

@@ -20,6 +20,22 @@ tests:
               summary: The payment breaker in booking does not close.
               runbook: docs/runbook.md#circuitopen
 
+  - name: CircuitOpen fires while its probes hang, and no other call is tried
+    interval: 1s
+    input_series:
+      - series: 'circuit_breaker_state{job="booking", name="reconciler"}'
+        values: 2+0x12
+      - series: 'bulkhead_in_flight{job="booking", name="reconciler"}'
+        values: 3+0x12
+    alert_rule_test:
+      - alertname: CircuitOpen
+        eval_time: 12s
+        exp_alerts:
+          - exp_labels: { severity: warning, job: booking, name: reconciler }
+            exp_annotations:
+              summary: The reconciler breaker in booking does not close.
+              runbook: docs/runbook.md#circuitopen
+
   - name: CircuitOpen is quiet for an idle breaker that was left open, beside a busy one that is closed
     interval: 1s
     input_series:
