@@ -82,7 +82,11 @@ impl Service for PspService {
     }
 
     fn openapi(&self) -> utoipa::openapi::OpenApi {
-        api::Described::openapi()
+        let mut document = api::Described::openapi();
+        if self.calls.is_none() {
+            document.paths.paths.remove("/admin/calls");
+        }
+        document
     }
 
     fn reconfigure(&self, behaviour: &Behaviour) {

@@ -26,6 +26,12 @@ impl Unread {
         service
     }
 
+    async fn dropped_lines(&self) -> u32 {
+        let metrics = self.1.get("/metrics").await.expect(200).body;
+        let mut lines = metrics.as_str().unwrap().lines();
+        lines.find_map(|line| line.strip_prefix("log_lines_dropped ")).unwrap().parse().unwrap()
+    }
+
     /// Each refusal is one line.
     async fn make_lines(&self, count: usize) {
         let refusal = async |_| drop(self.1.get("/nowhere").await.expect(404));
@@ -44,10 +50,16 @@ async fn lines_that_nobody_reads_are_dropped_and_counted_and_requests_go_on() {
     let lab = Lab::start().await;
     let service = Unread::start(&lab).await;
     service.make_lines(18_000).await;
-    let metrics = service.1.get("/metrics").await.expect(200).body;
-    let mut lines = metrics.as_str().unwrap().lines();
-    let dropped = lines.find_map(|line| line.strip_prefix("log_lines_dropped ")).unwrap();
-    assert!(dropped.parse::<u32>().unwrap() > 0);
+    assert!(service.dropped_lines().await > 0);
+}
+
+#[tokio::test]
+async fn lines_that_a_closed_pipe_refuses_are_counted_too() {
+    let lab = Lab::start().await;
+    let mut service = Unread::start(&lab).await;
+    drop(service.0.stdout.take());
+    service.make_lines(100).await;
+    eventually("all are counted", async || service.dropped_lines().await >= 100).await;
 }
 
 #[tokio::test]

@@ -119,5 +119,7 @@ async fn calls_are_recorded_only_in_the_lab_and_only_with_the_key() {
         let (_process, url) = lab.replica(service, &[("LAB_MODE", "")]).await;
         let calls = lab.http.get(format!("{url}/admin/calls"));
         send(calls.bearer_auth(&lab.chain().endpoints.admin_token)).await.expect(404);
+        let document = send(lab.http.get(format!("{url}/openapi.json"))).await.expect(200).body;
+        assert_eq!(document["paths"].get("/admin/calls"), None);
     }
 }

@@ -105,7 +105,10 @@ impl From<DbError> for Problem {
             DbError::DeadlineExceeded => Self::deadline_exceeded(),
             DbError::Unavailable(cause) => {
                 tracing::warn!(cause, "the database is unavailable");
-                Self::unavailable("database_unavailable", "The database cannot be reached.")
+                Self::unavailable(
+                    "database_unavailable",
+                    "The database is unreachable, slow, locked or read-only.",
+                )
             }
             DbError::Locked => {
                 tracing::warn!("{error}");

@@ -3,7 +3,8 @@
 //! A pipe that nobody reads fills, and the next write to it waits. So lines go into a queue, and a thread of
 //! their own writes them. The cost: when the queue is full lines are dropped, and a crash loses those in it.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
@@ -19,12 +20,16 @@ use tracing_subscriber::prelude::*;
 const QUEUED_LINES: usize = 16_384;
 /// How long a service that is stopping waits for its last lines to be read.
 const LAST_FLUSH: Duration = Duration::from_secs(3);
+/// Lines are written together, up to this many bytes.
+const ONE_WRITE: usize = 8 * 1024;
 
+/// The lines that standard output refused, as a closed pipe or a full disk does.
+static REFUSED: AtomicUsize = AtomicUsize::new(0);
 static WRITER: Mutex<Option<(WorkerGuard, Receiver<()>)>> = Mutex::new(None);
 
 /// Standard output. The channel closes when the writing thread has ended, and has dropped this.
 struct Output {
-    lines: BufWriter<Stdout>,
+    lines: Vec<u8>,
     _is_open: Sender<()>,
 }
 
@@ -34,7 +39,7 @@ pub(crate) fn start(
     registry: &Registry,
 ) -> metrics::Result<()> {
     let (_is_open, closed) = channel();
-    let output = Output { lines: BufWriter::new(io::stdout()), _is_open };
+    let output = Output { lines: Vec::new(), _is_open };
     let (queue, guard) =
         NonBlockingBuilder::default().lossy(true).buffered_lines_limit(QUEUED_LINES).finish(output);
     *WRITER.lock() = Some((guard, closed));
@@ -64,8 +69,9 @@ pub(crate) fn start(
     // Standard error is often the same pipe.
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 
-    let help = "Log lines dropped since the start, because standard output was not read in time.";
-    metrics::gauge(registry, "log_lines_dropped", help, &[], move || dropped.dropped_lines() as f64)
+    let help = "Log lines dropped since the start, because standard output did not take them.";
+    let lost = move || (dropped.dropped_lines() + REFUSED.load(Relaxed)) as f64;
+    metrics::gauge(registry, "log_lines_dropped", help, &[], lost)
 }
 
 /// Writes the lines that are still in the queue.
@@ -78,10 +84,18 @@ pub(crate) fn stop() {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.lines.write(bytes)
+        self.lines.extend_from_slice(bytes);
+        if self.lines.len() >= ONE_WRITE {
+            self.flush()?;
+        }
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.lines.flush()
+        if io::stdout().write_all(&self.lines).is_err() {
+            REFUSED.fetch_add(self.lines.iter().filter(|&&byte| byte == b'\n').count(), Relaxed);
+        }
+        self.lines.clear();
+        Ok(())
     }
 }

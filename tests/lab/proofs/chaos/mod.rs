@@ -69,8 +69,10 @@ async fn no_seat_is_sold_twice_and_nobody_pays_for_nothing() {
     assert!(answers.contains_key(&503) && !answers.contains_key(&500), "seed {seed}: {answers:?}");
     for process in cluster.services() {
         let log = process.log();
-        // actix logs an error when the PSP drops a connection on purpose.
-        let mut lines = log.lines().filter(|line| !line.contains("the reply was lost"));
+        // actix logs an error when the PSP drops a connection on purpose, and when one arrives just as
+        // the port closes.
+        let harmless = ["the reply was lost", r#""message":"No workers""#];
+        let mut lines = log.lines().filter(|line| !harmless.iter().any(|it| line.contains(it)));
         let error =
             lines.find(|line| line.contains(r#""level":"ERROR""#) || line.contains("panicked"));
         assert_eq!(error, None, "seed {seed}");
