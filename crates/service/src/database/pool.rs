@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use cascade_resilience::{Deadline, millis};
 use deadpool::managed::QueueMode;
 use deadpool_postgres::{Hook, HookError, Manager, Object};
+use futures_util::future::join;
 use parking_lot::Mutex;
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
@@ -61,12 +62,9 @@ impl Pool {
                         connection.batch_execute(&sql).await.map_err(HookError::Backend)
                     })
                 }))
-                .pre_recycle(Hook::sync_fn(move |connection, age| {
+                .pre_recycle(Hook::sync_fn(move |_, age| {
                     if age.created < *at_reuse.renewed_at.lock() {
                         return Err(HookError::message("the pool has been renewed"));
-                    }
-                    if is_time_to_plan_again(age.recycle_count) {
-                        connection.statement_cache.clear();
                     }
                     Ok(())
                 }))
@@ -102,8 +100,7 @@ impl Pool {
         let connection = by.run(self.take()).await.map_err(|_| DbError::DeadlineExceeded)??;
         let mut busy = Busy { connection: None, patience: self.timeout() };
         let connection = busy.connection.insert(connection);
-        let result =
-            async { connection.query(&connection.prepare_cached(sql).await?, params).await }.await;
+        let result = query(connection, sql, params).await;
         drop(busy.connection.take());
 
         // After a failover these sessions may be on a standby for good, and only new ones find the primary.
@@ -122,6 +119,20 @@ impl Pool {
         let in_use = status.size.saturating_sub(status.available);
         PoolUse { in_use, waiting: status.waiting, limit: status.max_size }
     }
+}
+
+async fn query(
+    connection: &Object,
+    sql: &str,
+    params: Params<'_>,
+) -> Result<Vec<Row>, tokio_postgres::Error> {
+    let statement = connection.prepare_cached(sql).await?;
+    let rows = connection.query(&statement, params);
+    if is_time_to_plan_again(Object::metrics(connection).recycle_count) {
+        // The two are sent together, so this costs no round trip.
+        return join(connection.batch_execute("DISCARD PLANS"), rows).await.1;
+    }
+    rows.await
 }
 
 /// A plan that was made for a tiny table scans it, and would go on scanning as the table grows. Tables grow
