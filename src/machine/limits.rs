@@ -40,15 +40,16 @@ pub fn ensure_limits(open_files: u64) -> Result<(), Trouble> {
     Ok(())
 }
 
-fn limits(open_files: u64) -> [Limit; 5] {
+fn limits(open_files: u64) -> Vec<Limit> {
     let limit = |resource, what, names, unit, needs| Limit { resource, what, names, unit, needs };
-    [
+    vec![
         limit(Resource::RLIMIT_NOFILE, "open files", ('n', "nofile"), 1, open_files),
         // PostgreSQL's log files have 16 MB each, and its tables and our logs grow.
         limit(Resource::RLIMIT_FSIZE, "a file's size in MB", ('f', "fsize"), MB, 256),
         // Go programs, which k6 and Toxiproxy are, reserve far more than they use.
         limit(Resource::RLIMIT_AS, "virtual memory in MB", ('v', "as"), MB, 4_096),
-        // On Linux it counts every thread of this user. A stack and its load have about 150.
+        // It counts every thread of this user. A stack and its load have about 150.
+        #[cfg(target_os = "linux")]
         limit(Resource::RLIMIT_NPROC, "processes", ('u', "nproc"), 1, 512),
         limit(Resource::RLIMIT_CPU, "CPU time in seconds", ('t', "cpu"), 1, 300),
     ]
